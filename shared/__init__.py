@@ -1,0 +1,1 @@
+"""What the service and the workers share, and the methods as a library."""

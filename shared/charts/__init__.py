@@ -1,0 +1,1 @@
+"""Growth charts: LMSz for small samples, LMS for large ones."""

@@ -1,0 +1,1 @@
+"""Files and rows to a checked Cohort."""

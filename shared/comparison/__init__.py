@@ -1,0 +1,1 @@
+"""Holdout comparison of growth models."""

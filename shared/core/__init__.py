@@ -1,0 +1,1 @@
+"""Errors, notices, limits and the stored form of values."""

@@ -1,0 +1,82 @@
+"""The interface of a kind of job. Its route, OpenAPI entry and command follow from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+
+from marshmallow import Schema
+
+from auxo.shared.cohort.cohort import Cohort
+from auxo.shared.core import codec
+from auxo.shared.core.errors import InputError
+from auxo.shared.core.limits import Limits
+from auxo.shared.core.results import Output, R
+from auxo.shared.reports.views import Views
+
+Role: TypeAlias = Literal["reference", "model", "standard"]
+P = TypeVar("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a job works on. It holds no storage, so it runs in a worker or in-process."""
+
+    cohort: Cohort
+    options: Mapping[str, Any]  # defaults filled in; a named source is pinned, as in `clinic@3`
+    sources: Mapping[str, object] = field(default_factory=dict)  # by the option that names each
+    limits: Limits = field(default_factory=Limits)
+
+    def settings(self, shape: type[T]) -> T:
+        """The options that the dataclass `shape` has fields for."""
+        return codec.convert(self.options, shape)
+
+    def source(self, option: str, shape: type[T], needed: str) -> T:
+        """What `option` names. Unless it is a `shape`, the error says that it must be `needed`."""
+        found = self.sources[option]
+        if not isinstance(found, shape):
+            raise InputError("wrong_source", f"`{option}` must be {needed}.", option=option)
+        return found
+
+
+@dataclass(frozen=True)
+class Part:
+    """A share of a job for any worker to take: at most a few seconds' work, if it can be cut."""
+
+    spec: Any = None  # small, and plain JSON
+    fits: int = 1  # counted against the limit, and its weight in the progress
+
+
+class Kind(ABC, Generic[P, R]):
+    """P is what one part gives, R the result. Both are stored through `codec`."""
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    options: ClassVar[type[Schema]]  # without `data`, `dataset` and the reading options
+    example: ClassVar[Mapping[str, Any]] = {}  # options, for the OpenAPI description
+    piece: type[P]
+    result: type[R]
+    immediate: ClassVar[bool] = False  # also answers at once, at /v1/{name}
+    needs_data: ClassVar[bool] = True  # if not, the cohort may be empty
+    serves_as: ClassVar[Role | None] = None  # if set, the result's `fitted` field is that thing
+
+    @abstractmethod
+    def split(self, task: Task) -> Sequence[Part]:
+        """Runs at submission: it is quick, and raises InputError for all that is known by then."""
+
+    @abstractmethod
+    def run(self, task: Task, spec: Any) -> P:
+        """One part. FitError or InputError fails the job, with that message."""
+
+    @abstractmethod
+    def combine(self, task: Task, pieces: Sequence[P]) -> Output[R]:
+        """The pieces come in the order of the parts."""
+
+    @abstractmethod
+    def views(self, options: Mapping[str, Any]) -> Views[R]:
+        """The tables, figures and report of a job with these options."""
+
+    @abstractmethod
+    def columns_used(self, task: Task) -> set[str]:
+        """Measures, and names of other columns, that the job reads beside id, sex and age."""

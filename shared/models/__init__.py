@@ -1,0 +1,1 @@
+"""Growth models: a mean curve plus a covariance."""

@@ -1,0 +1,1 @@
+"""MS² norms, adjusted for body size."""

@@ -1,0 +1,1 @@
+"""Splines and linear algebra that several methods use."""

@@ -1,0 +1,1 @@
+"""LMS tables, z-scores and centiles."""

@@ -1,0 +1,90 @@
+"""What can be scored against: a national table, a fitted chart or a norm."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, Self, runtime_checkable
+
+import pyarrow as pa
+
+from auxo.shared.cohort.cohort import Cohort, Measure, Sex
+from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.core.notices import Notice, Reasons
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One entry per score, in row order. z is NaN exactly where there is a reason."""
+
+    row: Ints  # from 0
+    measure: pa.Array  # text
+    value: Floats
+    corrected_age_years: Floats
+    z: Floats
+    reasons: Reasons
+    flags: Mapping[str, Bools] = field(default_factory=dict)
+    extras: Mapping[str, Floats] = field(default_factory=dict)  # such as `baseline_z`
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The corrected ages at which a reference scores one measure. Null `sex` is both."""
+
+    measure: str
+    sex: Sex | None
+    min_age_years: float
+    max_age_years: float
+    group: str | None = None
+    n: int | None = None
+    children: int | None = None
+
+
+@dataclass(frozen=True)
+class Description:
+    """Where a reference comes from, its terms of use, and what it covers."""
+
+    source: str
+    terms: str
+    coverage: list[Coverage]
+    baseline: str | None = None
+
+
+@dataclass(frozen=True)
+class Centiles:
+    """Values in cm, kg or kg/m², NaN where there is none. Bands are 95%, for fitted charts."""
+
+    z: Floats  # (n_curves,)
+    age_years: Floats  # (n_ages,) corrected
+    value: Floats  # (n_curves, n_ages)
+    bands: tuple[Floats, Floats] | None = None  # lower and upper, shaped like `value`
+    notices: Sequence[Notice] = ()
+
+
+@runtime_checkable
+class Reference(Protocol):
+    """A frozen dataclass that can be stored, and holds no rows or ids."""
+
+    def describe(self) -> Description: ...
+
+    def groups(self) -> Mapping[str | None, int]:
+        """Children per group, with None for a fit without `group_by`. Empty for a table."""
+
+    def select(self, groups: Sequence[str | None]) -> Self:
+        """The same reference with only these groups."""
+
+    def score(self, cohort: Cohort, groups: pa.Array | None = None) -> Scores:
+        """`groups` is each row's group as text. A whole-column fault raises InputError."""
+
+
+@runtime_checkable
+class GrowthReference(Reference, Protocol):
+    """A reference that has centile curves."""
+
+    def centiles(
+        self,
+        measure: Measure,
+        sex: Sex,
+        z: Floats,
+        ages_years: Floats | None = None,
+        group: str | None = None,
+    ) -> Centiles:
+        """Without ages, on a grid over the ages covered that keeps both sides of each join."""

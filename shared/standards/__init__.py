@@ -1,0 +1,1 @@
+"""PCA standards, and screening of growth patterns against them."""

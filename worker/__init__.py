@@ -1,0 +1,1 @@
+"""Celery: claim a part, run it, store it; recover what was dropped."""
