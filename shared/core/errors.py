@@ -1,26 +1,42 @@
 """Errors that name their cause. Their messages go to the caller, never to a log."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 
 @dataclass(eq=False)
 class AuxoError(Exception):
-    """`code` is stable, for programs; `message` is for people."""
+    """`code` is stable, for programs; `message` is for people.
+
+    The fault may lie at an `option` (a dotted path), or at a `row` (from 1) and `column`.
+    """
 
     code: str
     message: str
+    option: str | None = field(default=None, kw_only=True)
+    row: int | None = field(default=None, kw_only=True)
+    column: str | None = field(default=None, kw_only=True)
 
     def __str__(self) -> str:
         return self.message
 
 
-@dataclass(eq=False)
 class InputError(AuxoError):
-    """The request or its data is wrong, at `option` (a dotted path) or at `row` and `column`."""
+    """The request or its data is wrong."""
 
-    option: str | None = field(default=None, kw_only=True)
-    row: int | None = field(default=None, kw_only=True)
-    column: str | None = field(default=None, kw_only=True)
+
+@dataclass(eq=False)
+class InputErrors(InputError):
+    """Several faults in one request."""
+
+    faults: Sequence[InputError] = ()
+
+    @classmethod
+    def of(cls, faults: Sequence[InputError]) -> Self:
+        first = faults[0]
+        message = " ".join(fault.message for fault in faults[:3])
+        return cls(first.code, message, faults[:20], option=first.option)
 
 
 class FitError(AuxoError):

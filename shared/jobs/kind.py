@@ -45,7 +45,12 @@ class Part:
     """A share of a job for any worker to take: at most a few seconds' work, if it can be cut."""
 
     spec: Any = None  # small, and plain JSON
-    fits: int = 1  # counted against the limit, and its weight in the progress
+    fits: int = 1  # counted against the limit
+
+    @property
+    def weight(self) -> int:
+        """Its share of the progress."""
+        return max(self.fits, 1)
 
 
 class Kind(ABC, Generic[P, R]):

@@ -1,0 +1,63 @@
+"""Tables as CSV that is safe to open in a spreadsheet."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from auxo.shared.core import codec
+from auxo.shared.core.errors import NotFoundError
+from auxo.shared.reports.views import Selection
+
+_ROWS_PER_CHUNK = 100_000
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+def selected(table: pa.Table, selection: Selection) -> pa.Table:
+    """The rows that match, by whichever of the selection's columns the table has."""
+    for name, wanted in asdict(selection).items():
+        if wanted is not None and name in table.column_names and table.num_rows:
+            table = table.filter(pc.equal(table[name].cast(pa.string()), wanted))
+            if not table.num_rows:
+                raise NotFoundError("nothing_selected", f"No row has that {name}.", option=name)
+    return table
+
+
+def to_csv(table: pa.Table) -> bytes:
+    return b"".join(stream_csv(table))
+
+
+def stream_csv(table: pa.Table) -> Iterator[bytes]:
+    """UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
+    for start in range(0, max(table.num_rows, 1), _ROWS_PER_CHUNK):
+        chunk = table.slice(start, _ROWS_PER_CHUNK)
+        cells = pa.table([_cells(column.combine_chunks()) for column in chunk.columns], names)
+        sink = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=start == 0))
+        yield sink.getvalue().to_pybytes()
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _cells(column.dictionary).take(column.indices)
+    if pa.types.is_floating(kind):
+        return pc.if_else(pc.is_finite(column), column, None)
+    if pa.types.is_list(kind) and pa.types.is_string(kind.value_type):
+        return _defused(pc.binary_join(column, " "))
+    if pa.types.is_nested(kind):
+        return pa.array([codec.to_json(cell).decode() for cell in column.to_pylist()], pa.string())
+    return _defused(column) if kind in (pa.string(), pa.large_string()) else column
+
+
+def _defused(text: pa.Array) -> pa.Array:
+    distinct = pc.unique(text)
+    formulae = distinct.filter(pc.match_substring_regex(distinct, _FORMULA))
+    formulae = formulae.filter(pc.invert(pc.match_substring_regex(formulae, _NUMBER)))
+    if not len(formulae):
+        return text
+    return pc.if_else(pc.is_in(text, formulae), pc.utf8_replace_slice(text, 0, 0, "'"), text)
