@@ -1,0 +1,72 @@
+"""The interface of a growth model: a mean curve plus a covariance.
+
+On the model's scale, value = mean + the child's own deviation + independent noise. A new model is
+one subclass and one line in `registry.py`; prediction, comparison and the request's fields follow.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.models.visits import Visits
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Whether the search for a model's parameters met its tolerance, and after how many steps."""
+
+    converged: bool
+    iterations: int
+
+
+@dataclass(frozen=True)
+class GrowthModel(ABC):
+    """Its fields hold all that was learned, and no rows or ids. They survive a trip through JSON.
+
+    `options` is a frozen dataclass whose fields all have defaults, and carry their description and
+    bounds as `Annotated[int, msgspec.Meta(description=..., ge=..., le=...)]`. If it has a field
+    `covariates`, the columns that it names arrive in `Visits.covariates`.
+    """
+
+    options: ClassVar[type]
+    cost: ClassVar[float] = 1.0  # the time of a fit beside `lme`'s, to share out the work
+    convergence: Convergence
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, visits: Visits, options: Any) -> Self:
+        """Raises FitError if these visits cannot give a sound model."""
+
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]:
+        """The estimates that a reader would look for, as JSON values or arrays."""
+
+    @abstractmethod
+    def mean(self, at: Visits) -> Floats:
+        """Shaped like `at`."""
+
+    @abstractmethod
+    def covariance(self, left: Visits, right: Visits) -> Floats:
+        """Of each child's deviation, without noise: (b, m) and (b, k) give (b, m, k)."""
+
+    @abstractmethod
+    def noise_variance(self, at: Visits) -> Floats | float:
+        """Positive, and shaped like `at` or the same for all. For t noise, its squared scale."""
+
+    def predictive_covariance(self, left: Visits, right: Visits) -> Floats | None:
+        """The part of `covariance` that predictions draw on, if it is not the whole."""
+        return None
+
+    @property
+    def noise_df(self) -> float:
+        """The degrees of freedom of Student's t noise; infinite for Normal noise."""
+        return math.inf
+
+    def to_scale(self, value: Floats) -> Floats:
+        """An increasing transform, from cm or kg to the scale of the mean and covariance."""
+        return value
+
+    def from_scale(self, scaled: Floats) -> Floats:
+        return scaled
