@@ -7,6 +7,7 @@ from typing import Literal, Self, TypeAlias, get_args
 import numpy as np
 import pyarrow as pa
 
+from auxo.shared.cohort.cells import Cells
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice, Reasons
@@ -94,6 +95,38 @@ class Cohort:
         if self.ids.null_count == len(self):
             message = f"{purpose} needs an `id` column, to tell which rows are the same child."
             raise InputError("missing_column", message, column="id")
+
+    def numbers(self, name: str) -> tuple[Floats, Reasons]:
+        """A column's number for each row, in the unit that `name` states; NaN has a reason."""
+        if name in self.others.column_names:
+            return Cells(name, self.labels(name)).numbers()
+        measure = name.removesuffix("_cm").removesuffix("_kg")
+        ages = {"age_years": 1, "age_months": 12, "age_days": DAYS_PER_YEAR}
+        if name in ages:
+            values = self.age_years * ages[name]
+        elif measure in self.measures:
+            values, series = np.full(len(self), np.nan), self.series(measure)
+            values[series.row] = series.value
+        else:
+            self.labels(name)
+        missing = Notice("missing_value", f"`{name}` is empty.")
+        return values, Reasons.none(len(self)).add(np.isnan(values), missing)
+
+    def labels(self, name: str) -> pa.Array:
+        """A column's text for each row; null where it is empty."""
+        if name == "id":
+            return self.ids
+        if name == "sex":
+            return pa.array(SEXES).take(pa.array(self.male, from_pandas=True).cast(pa.int8()))
+        if name not in self.others.column_names:
+            listed = ", ".join(column.name for column in self.columns)
+            message = f"There is no column `{name}`. The columns are: {listed}."
+            raise InputError("missing_column", message, column=name)
+        return self.others[name].combine_chunks()
+
+    def unused(self, used: set[str]) -> list[str]:
+        """Headers of the columns that a job left alone, given the measures and names it read."""
+        return [c.name for c in self.columns if c.role is None and c.name not in used]
 
     def series(self, measure: Measure) -> Series:
         found = self.measurements

@@ -1,0 +1,53 @@
+"""How to read the data: fields of a job, query parameters of an upload, and command options."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from marshmallow import Schema, fields, validate
+
+from auxo.shared.cohort.cohort import SEXES
+from auxo.shared.cohort.options import DateOrder, DecimalMark, ReadOptions
+from auxo.shared.core import codec
+from auxo.shared.jobs.options import about
+
+
+class ReadingSchema(Schema):
+    """Each field is needed only where the data leave its question open."""
+
+    columns = fields.Dict(
+        fields.String(),
+        fields.String(),
+        load_default=dict,
+        **about("Maps the data's own headers to Auxo's column names, or to `ignore`."),
+    )
+    sex_codes = fields.Dict(
+        fields.String(),
+        fields.String(validate=validate.OneOf([*SEXES, "unknown"])),
+        load_default=dict,
+        **about("Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`."),
+    )
+    date_order = fields.String(
+        load_default=None,
+        validate=validate.OneOf(get_args(DateOrder)),
+        **about("The order of day, month and year in dates such as 01/02/2024."),
+    )
+    decimal_mark = fields.String(
+        load_default=None,
+        validate=validate.OneOf(get_args(DecimalMark)),
+        **about("The decimal mark in numbers such as 3,250."),
+    )
+    sheet = fields.String(load_default=None, **about("The name of the workbook's sheet to read."))
+    header_row = fields.Integer(
+        load_default=None,
+        validate=validate.Range(1, 100),
+        **about("The line of the file that holds the headers, counted from 1."),
+    )
+    check_units = fields.Boolean(
+        load_default=True,
+        **about("Refuse a column whose values as a whole contradict its unit."),
+    )
+
+
+def read_options(loaded: Mapping[str, Any]) -> ReadOptions:
+    """The reading options among fields that a schema has loaded."""
+    return codec.convert(loaded, ReadOptions)
