@@ -9,6 +9,7 @@ import pyarrow as pa
 from auxo.shared.cohort.cohort import Cohort, Measure, Sex
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
+from auxo.shared.references.gestation import Gestation
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Description:
     terms: str
     coverage: list[Coverage]
     baseline: str | None = None
+    gestation: Gestation | None = None  # how ages are corrected; every GrowthReference says
 
 
 @dataclass(frozen=True)

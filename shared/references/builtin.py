@@ -1,0 +1,143 @@
+"""The references that come with Auxo, read from the data files of the RCPCH's `rcpchgrowth`."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from auxo.shared.cohort.cohort import DAYS_PER_YEAR, MEASURES, SEXES, Measure, Sex
+from auxo.shared.core.errors import NotFoundError
+from auxo.shared.references.gestation import Gestation
+from auxo.shared.references.segments import Interpolation, LmsCurve, Segment
+from auxo.shared.references.table import LmsReference
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """The ages and measures that one file supplies. Null is as far as the file goes."""
+
+    file: str
+    start: float | None = None
+    end: float | None = None
+    interpolation: Interpolation = "cubic"
+    measures: tuple[Measure, ...] = MEASURES
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    source: str
+    terms: str
+    gestation: Gestation
+    stretches: tuple[_Stretch, ...]
+    who_tails: tuple[Measure, ...] = ()
+
+
+class _Row(msgspec.Struct, gc=False):
+    """L, M and S are empty text where the file has none."""
+
+    decimal_age: float
+    L: float | str
+    M: float | str
+    S: float | str
+    sigma: float | None = None
+
+
+class _File(msgspec.Struct):
+    measurement: dict[str, dict[str, list[_Row]] | str]
+
+
+_PACKAGE = "Read from the RCPCH's rcpchgrowth package (AGPL-3.0-or-later)."
+_MRC = f"{_PACKAGE} The UK tables are the Medical Research Council's, and its terms apply."
+_TWO_WEEKS = 14 / DAYS_PER_YEAR
+_WHO_2006_END = 1856 / DAYS_PER_YEAR + 1e-8  # that day is the last of the 2006 standard
+_RECIPES = {
+    "uk-who": _Recipe(
+        "UK-WHO: UK90 until two weeks after term, the WHO 2006 standard to four years, then UK90.",
+        _MRC,
+        "always",
+        (
+            _Stretch("uk90_preterm"),
+            _Stretch("who/who_infants", _TWO_WEEKS, 2),
+            _Stretch("who/who_children", 2, 4),
+            _Stretch("uk90_child"),
+        ),
+    ),
+    "who": _Recipe(
+        "WHO: the 2006 Child Growth Standards to five years, then the 2007 Growth Reference.",
+        f"{_PACKAGE} The tables are the World Health Organization's, and its terms apply.",
+        "preterm",
+        (
+            _Stretch("who/who_infants", 0, 2, "linear"),
+            _Stretch("who/who_children", 2, _WHO_2006_END, "linear"),
+            _Stretch("who/who_2007_children", _WHO_2006_END, None, "linear"),
+        ),
+        who_tails=("weight", "bmi"),
+    ),
+    "cdc": _Recipe(
+        "CDC 2000, with the 2022 extended BMI, and WHO 2006 length and weight under two years.",
+        f"{_PACKAGE} The tables are the CDC's and the World Health Organization's.",
+        "preterm",
+        (
+            _Stretch("who/pre_2025/who_infants", measures=("height", "weight")),
+            _Stretch("cdc_infants", measures=("head_circumference",)),
+            _Stretch("cdc2-20", measures=("height", "weight")),
+            _Stretch("cdc2-20", 2, 20, "linear", ("bmi",)),
+        ),
+    ),
+    "trisomy-21": _Recipe(
+        "Down syndrome in the UK and Ireland: Styles, Cole, Dennis and Preece (2002); BMI 2013.",
+        _MRC,
+        "always",
+        (
+            _Stretch("trisomy_21", measures=("height", "weight", "head_circumference")),
+            _Stretch("trisomy_21", 0, 18.82, measures=("bmi",)),
+        ),
+    ),
+    "turner": _Recipe(
+        "Height in Turner syndrome: Lyon, Preece and Grant (1985).",
+        _MRC,
+        "always",
+        (_Stretch("turner"),),
+    ),
+}
+BUILTIN_NAMES: tuple[str, ...] = tuple(_RECIPES)
+
+
+@cache
+def builtin(name: str) -> LmsReference:
+    if name not in _RECIPES:
+        known = ", ".join(BUILTIN_NAMES)
+        raise NotFoundError("unknown_reference", f"The built-in references are {known}.")
+    recipe = _RECIPES[name]
+    files = {file: _read(file) for file in {stretch.file for stretch in recipe.stretches}}
+    curves = [_curve(recipe, files, measure, sex) for measure in MEASURES for sex in SEXES]
+    covered = [curve for curve in curves if curve.segments]
+    return LmsReference(covered, recipe.gestation, recipe.source, recipe.terms, name)
+
+
+def _read(file: str) -> _File:
+    package: Any = find_spec("rcpchgrowth")  # found, not imported: that takes a second
+    path = Path(package.origin).parent / "data_tables" / f"{file}.json"
+    return msgspec.json.decode(path.read_bytes(), type=_File)
+
+
+def _curve(recipe: _Recipe, files: dict[str, _File], measure: Measure, sex: Sex) -> LmsCurve:
+    segments = []
+    for stretch in recipe.stretches:
+        by_sex: Any = files[stretch.file].measurement[measure.replace("head_circumference", "ofc")]
+        rows = [row for row in by_sex.get(sex, ()) if row.M != ""]
+        if rows and measure in stretch.measures:
+            segments.append(_segment(rows, stretch))
+    return LmsCurve(measure, sex, segments, measure in recipe.who_tails)
+
+
+def _segment(rows: list[_Row], stretch: _Stretch) -> Segment:
+    names = ("decimal_age", "L", "M", "S", *(("sigma",) if rows[0].sigma else ()))
+    columns = np.array([[getattr(row, name) for row in rows] for name in names], np.float64)
+    whole = Segment(columns[0], columns[1:], stretch.interpolation)
+    start = whole.start if stretch.start is None else stretch.start
+    return whole.between(start, whole.end if stretch.end is None else stretch.end)

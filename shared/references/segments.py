@@ -1,0 +1,136 @@
+"""Tabulated L, M and S: the stretches of a table, and one look-up over all of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from auxo.shared.cohort.cohort import MEASURES, SEXES, Measure, Sex
+from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.references.gestation import ROUNDING_YEARS
+from auxo.shared.references.lms import LMS
+
+Interpolation: TypeAlias = Literal["cubic", "linear"]
+MIN_AGE_YEARS, MAX_AGE_YEARS = -1.0, 125.0  # that a table may hold
+BEFORE_JOIN_YEARS = 1e-6  # this long before a join, the earlier segment holds
+_STRIDE_YEARS = 128.0  # between curves that are laid end to end
+_GRID_YEARS = np.concatenate(
+    [np.arange(-52, 13) * 7 / 365.25, np.arange(6, 48) / 24, np.arange(24, 1501) / 12]
+)  # weekly to three months, twice a month to two years, then monthly
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of one table with no step in it, over at least two rising ages."""
+
+    age_years: Floats  # (n,) corrected
+    lms: Floats  # (3, n) L, M and S; or (4, n), with the CDC's sigma
+    interpolation: Interpolation = "cubic"
+
+    @property
+    def start(self) -> float:
+        return float(self.age_years[0])
+
+    @property
+    def end(self) -> float:
+        return float(self.age_years[-1])
+
+    def between(self, start: float, end: float) -> Self:
+        """Cut to these ages, which get rows of their own."""
+        ages = self.age_years
+        inner = ages[(ages > start + ROUNDING_YEARS) & (ages < end - ROUNDING_YEARS)]
+        kept = np.concatenate([[start], inner, [end]])
+        lms = np.array([np.interp(kept, ages, values) for values in self.lms])
+        return replace(self, age_years=kept, lms=lms)
+
+    def polynomials(self) -> Floats:
+        """Coefficients (4, parameters, n - 1) in the time since each row.
+
+        As in Cole's LMSgrowth: the cubic through two rows on each side, and a line at the ends.
+        """
+        age = self.age_years
+        slope = np.diff(self.lms) / np.diff(age)
+        terms = np.zeros((4, *slope.shape))
+        terms[0], terms[1] = self.lms[:, :-1], slope
+        if self.interpolation == "cubic" and len(age) > 3:
+            second = np.diff(slope) / (age[2:] - age[:-2])  # Newton's divided differences
+            third = np.diff(second) / (age[3:] - age[:-3])
+            before, width = np.diff(age)[:-2], np.diff(age)[1:-1]
+            terms[1, :, 1:-1] -= width * (second[:, :-1] + before * third)
+            terms[2, :, 1:-1] = second[:, :-1] + (before - width) * third
+            terms[3, :, 1:-1] = third
+        return terms
+
+
+@dataclass(frozen=True)
+class LmsCurve:
+    """One measure and sex. Segments are in order of age; at a join the later one holds."""
+
+    measure: Measure
+    sex: Sex
+    segments: list[Segment]
+    who_tails: bool = False
+
+    @property
+    def start(self) -> float:
+        return self.segments[0].start
+
+    @property
+    def end(self) -> float:
+        return self.segments[-1].end
+
+    def grid(self, low: float = -np.inf, high: float = np.inf) -> Floats:
+        """Ages to draw at, from `low` to `high` if covered, with both sides of each join."""
+        ages = [np.empty(0)]
+        for segment in self.segments:
+            is_last = segment is self.segments[-1]
+            start = max(segment.start, low)
+            end = min(segment.end - (0 if is_last else BEFORE_JOIN_YEARS), high)
+            if start <= end:
+                inner = (start + 1e-3 < _GRID_YEARS) & (end - 1e-3 > _GRID_YEARS)
+                ages.append(np.unique([start, *_GRID_YEARS[inner], end]))
+        return np.concatenate(ages)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """All curves end to end on one axis, so that one search serves any mix of measures and sexes.
+
+    Each segment gives a piece per interval, then a piece of NaN that lasts until the next segment.
+    """
+
+    breaks: Floats  # (n_pieces - 1,) where each piece but the first begins, on that axis
+    origin_years: Floats  # (n_pieces,)
+    terms: Floats  # (4, parameters, n_pieces)
+    who_tails: Bools | None  # (n_pieces,)
+
+    @classmethod
+    def of(cls, curves: Sequence[LmsCurve]) -> Self:
+        ordered = sorted(curves, key=_offset)
+        parts = [(curve, segment) for curve in ordered for segment in curve.segments]
+        sizes = [1, *(len(segment.age_years) for _, segment in parts)]
+        origin = np.concatenate([[0.0], *(segment.age_years for _, segment in parts)])
+        terms = np.full((4, max((len(s.lms) for _, s in parts), default=3), len(origin)), np.nan)
+        breaks = origin + np.repeat([0, *(_offset(curve) for curve, _ in parts)], sizes)
+        breaks -= ROUNDING_YEARS
+        for (_, segment), first, size in zip(parts, np.cumsum(sizes), sizes[1:], strict=False):
+            terms[:, : len(segment.lms), first : first + size - 1] = segment.polynomials()
+            breaks[first + size - 1] += 2 * ROUNDING_YEARS  # a segment's last age belongs to it
+        breaks = np.minimum.accumulate(breaks[:0:-1])[::-1].copy()  # unless another starts there
+        tails = np.repeat([False, *(curve.who_tails for curve, _ in parts)], sizes)
+        return cls(breaks, origin, terms, tails if tails.any() else None)
+
+    def __call__(self, measure: Ints | int, male: Floats | float, age_years: Floats) -> LMS:
+        age = np.minimum(np.maximum(age_years, MIN_AGE_YEARS - 0.5), MAX_AGE_YEARS + 0.5)
+        piece = self.breaks.searchsorted((2 * measure + male) * _STRIDE_YEARS + age, "right")
+        since = age - self.origin_years[piece]
+        constant, linear, square, cube = self.terms.take(piece, axis=-1)
+        values = constant + since * (linear + since * (square + since * cube))
+        sigma = values[3] if len(values) > 3 else None
+        tails = None if self.who_tails is None else self.who_tails[piece]
+        return LMS(values[0], values[1], values[2], sigma, tails)
+
+
+def _offset(curve: LmsCurve) -> float:
+    return (2 * MEASURES.index(curve.measure) + SEXES.index(curve.sex)) * _STRIDE_YEARS

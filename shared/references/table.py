@@ -1,0 +1,125 @@
+"""A growth reference that is a table of L, M and S by measure, sex and age."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from auxo.shared.cohort.cohort import MEASURES, SEXES, Cohort, Measure, Sex
+from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.errors import NotFoundError
+from auxo.shared.core.notices import Notice, Reasons
+from auxo.shared.references.gestation import Gestation, corrected_age
+from auxo.shared.references.lms import LMS
+from auxo.shared.references.reference import Centiles, Coverage, Description, Scores
+from auxo.shared.references.segments import LmsCurve, Lookup
+
+_CHUNK = 8_192  # values scored at once: their polynomials stay in the processor's cache
+_MEASURE_NAMES = pa.array([*MEASURES, None], pa.string())
+_NO_SCORE = Notice("no_z_score", "The reference gives this value no finite z-score.")
+
+
+@dataclass(frozen=True)
+class LmsReference:
+    """Ages are corrected ones, and `male` is 1 or 0. `name` is set only on a built-in as it is."""
+
+    curves: list[LmsCurve]
+    gestation: Gestation
+    source: str
+    terms: str
+    name: str | None = None
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup.of(self.curves)
+
+    def curve(self, measure: Measure, sex: Sex) -> LmsCurve | None:
+        return next((c for c in self.curves if (c.measure, c.sex) == (measure, sex)), None)
+
+    def only(self, measures: Collection[Measure]) -> Self:
+        return replace(self, curves=[c for c in self.curves if c.measure in measures], name=None)
+
+    def corrected_age(self, age_years: Floats, gestation_weeks: Floats) -> Floats:
+        return corrected_age(age_years, gestation_weeks, self.gestation)
+
+    def lms(self, measure: Measure, male: Floats | float, age_years: Floats) -> LMS:
+        """L, M and S, whose `z` and `value` convert both ways. NaN outside the table."""
+        return self._lookup(MEASURES.index(measure), male, age_years)
+
+    def describe(self) -> Description:
+        coverage = [Coverage(c.measure, c.sex, c.start, c.end) for c in self.curves]
+        return Description(self.source, self.terms, coverage, gestation=self.gestation)
+
+    def groups(self) -> Mapping[str | None, int]:
+        return {}
+
+    def select(self, groups: Sequence[str | None]) -> Self:
+        return self
+
+    def score(self, cohort: Cohort, groups: pa.Array | None = None) -> Scores:
+        """One score for each of the cohort's measurements, in their order."""
+        found = cohort.measurements
+        male, gestation_weeks = cohort.male[found.row], cohort.gestation_weeks[found.row]
+        age_years = self.corrected_age(cohort.age_years[found.row], gestation_weeks)
+        z = self._z(found.measure, male, age_years, found.value)
+        reasons = found.reasons
+        if reasons.known or not np.isfinite(z).all():
+            reasons = self._explain(reasons, found.measure, male, age_years, z)
+            z[~reasons.ok] = np.nan
+        flags = {"gestation_assumed": np.isnan(gestation_weeks)}
+        names = _MEASURE_NAMES.take(found.measure % len(_MEASURE_NAMES))
+        return Scores(
+            found.row, names, found.value, age_years, z, reasons,
+            {} if self.gestation == "never" else flags,
+        )  # fmt: skip
+
+    def centiles(
+        self,
+        measure: Measure,
+        sex: Sex,
+        z: Floats,
+        ages_years: Floats | None = None,
+        group: str | None = None,
+    ) -> Centiles:
+        curve = self.curve(measure, sex)
+        if curve is None:
+            absent = _not_covered(measure, sex, None)
+            raise NotFoundError(absent.code, absent.message)
+        ages = curve.grid() if ages_years is None else ages_years
+        lms = self.lms(measure, SEXES.index(sex), ages)
+        notices = [_not_covered(measure, sex, curve)] if np.isnan(lms.median).any() else []
+        return Centiles(z, ages, lms.value(z[:, None]), notices=notices)
+
+    def _z(self, measure: Ints, male: Floats, age_years: Floats, value: Floats) -> Floats:
+        z = np.empty(len(value))
+        for start in range(0, len(z), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            z[part] = self._lookup(measure[part], male[part], age_years[part]).z(value[part])
+        return z
+
+    def _explain(
+        self, reasons: Reasons, measure: Ints, male: Floats, age_years: Floats, z: Floats
+    ) -> Reasons:
+        """Add a reason wherever there is none, and no z either."""
+        lost = np.flatnonzero(reasons.ok & ~np.isfinite(z))
+        outside = np.isnan(self._lookup(measure[lost], male[lost], age_years[lost]).median)
+        curve = 2 * measure[lost] + male[lost].astype(np.int64)
+        index = np.full(len(z), -1)
+        index[lost] = np.where(outside, curve, len(self._why_none) - 1)
+        return reasons.merge(Reasons(index, self._why_none)) if len(lost) else reasons
+
+    @cached_property
+    def _why_none(self) -> tuple[Notice, ...]:
+        gaps = (_not_covered(m, sex, self.curve(m, sex)) for m in MEASURES for sex in SEXES)
+        return (*gaps, _NO_SCORE)
+
+
+def _not_covered(measure: Measure, sex: Sex, curve: LmsCurve | None) -> Notice:
+    what = f"{measure.replace('_', ' ').replace('bmi', 'BMI')} for {sex}s"
+    if curve is None:
+        return Notice("measure_not_covered", f"The reference has no {what}.")
+    ages = f"{curve.start:.3g} to {curve.end:.4g} years of corrected age"
+    return Notice("age_not_covered", f"The reference has no {what} at this age: it spans {ages}.")
