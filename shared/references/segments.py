@@ -36,6 +36,9 @@ class Segment:
     def end(self) -> float:
         return float(self.age_years[-1])
 
+    def at(self, age_years: Floats) -> LMS:
+        return Lookup.of([LmsCurve(MEASURES[0], SEXES[0], [self])])(0, 0, age_years)
+
     def between(self, start: float, end: float) -> Self:
         """Cut to these ages, which get rows of their own."""
         ages = self.age_years

@@ -1,0 +1,138 @@
+"""The conventional LMS method (Cole and Green 1992), for a large sample of one sex and measure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+from scipy.special import ndtri
+
+from auxo.shared.charts.lms_ages import BASIS, AgeScale, age_bins, search_scale
+from auxo.shared.charts.lms_diagnostics import LmsDiagnostics, diagnose
+from auxo.shared.charts.lms_likelihood import Maximum, Sample, maximise
+from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.errors import FitError
+from auxo.shared.core.notices import Notice
+from auxo.shared.numerics.runs import Runs
+from auxo.shared.references.lms import LMS
+from auxo.shared.references.segments import Segment
+
+MIN_ROWS = 100
+_AMPLE_ROWS = 1_000
+_MIN_CHILDREN = 30
+_MIN_SPAN_YEARS = 0.05
+_TABLE_ROWS = 121
+_GROSS_Z = 5
+_MISFIT_P = 0.001
+_BAND_Z = float(ndtri(0.975))
+_USE_LMSZ = "Use `method: lmsz`, which borrows its shape from a baseline."
+
+
+@dataclass(frozen=True)
+class LmsFit:
+    """LMS curves for one sex and measure, as a table over the ages seen.
+
+    `power` is the power of age; `df` is the effective total, and the sum of L's, M's and S's.
+    """
+
+    n: int
+    power: float
+    deviance: float
+    df: float
+    df_l: float
+    df_m: float
+    df_s: float
+    segment: Segment
+    covariance: Floats  # (3, 3, n_ages) of L, log M and log S, at the table's ages
+    diagnostics: LmsDiagnostics
+    notices: list[Notice]
+
+    def bands(self, z: Floats, age_years: Floats) -> tuple[Floats, Floats]:
+        """95% limits (n_curves, n_ages) of the centile curves: the delta method on log values."""
+        lms, levels = self.segment.at(age_years), z[:, None]
+        value = lms.value(levels)
+        nudged = LMS(lms.power + 1e-6, lms.median, lms.cv).value(levels)
+        in_cv = lms.cv * levels * (value / lms.median) ** -lms.power
+        gradient = np.array([np.log(nudged / value) / 1e-6, np.ones_like(value), in_cv])
+        ages = self.segment.age_years
+        covariance = [[np.interp(age_years, ages, cell) for cell in row] for row in self.covariance]
+        error = np.sqrt(np.einsum("ica,ija,jca->ca", gradient, np.array(covariance), gradient))
+        ratio = np.exp(np.minimum(_BAND_Z * error, 20))  # the error is unbounded where a curve ends
+        return value / ratio, value * ratio
+
+
+def fit_lms(age_years: Floats, value: Floats, child: Ints | None = None) -> LmsFit:
+    """Box-Cox Cole-Green with P-splines for L, log M and log S on a searched power of age.
+
+    Ages are corrected ones. With `child`, the bands allow for children who are measured again.
+    """
+    _check_size(age_years, child)
+    order = np.lexsort((value, age_years))
+    age_years, value = age_years[order], value[order]
+    bins = age_bins(age_years)
+    scale, log_median = search_scale(age_years, np.log(value), bins)
+    found = maximise(_sample(scale.position(age_years), value, bins), log_median)
+    covariance = found.covariance if child is None else _by_child(found, child[order])
+    segment, errors = _tabulate(scale, found.point.coefficients, covariance)
+    z = segment.at(age_years).z(value)
+    diagnostics = diagnose(age_years, z, found.df)
+    df_l, df_m, df_s = found.df.tolist()
+    return LmsFit(
+        len(z), scale.power, found.point.deviance, df_l + df_m + df_s, df_l, df_m, df_s,
+        segment, errors, diagnostics, _notices(z, diagnostics),
+    )  # fmt: skip
+
+
+def _check_size(age_years: Floats, child: Ints | None) -> None:
+    if len(age_years) < MIN_ROWS:
+        needs = f"The LMS method needs {MIN_ROWS} measurements of a sex, and has {len(age_years)}."
+        raise FitError("too_few_rows", f"{needs} {_USE_LMSZ}")
+    if child is not None and (children := len(np.unique(child))) < _MIN_CHILDREN:
+        needs = f"The LMS method needs {_MIN_CHILDREN} children of a sex, and has {children}."
+        raise FitError("too_few_children", f"{needs} {_USE_LMSZ}")
+    if np.ptp(age_years) < _MIN_SPAN_YEARS:
+        raise FitError("too_few_ages", f"The LMS method needs a range of ages. {_USE_LMSZ}")
+
+
+def _sample(position: Floats, value: Floats, bins: Runs) -> Sample:
+    first, local = BASIS.local(position)
+    columns, rows = (first[:, None] + np.arange(4)).ravel(), np.arange(len(value) + 1) * 4
+    design = csr_array((local.ravel(), columns, rows), shape=(len(value), BASIS.size))
+    bin_design = BASIS.design(bins.sum(position) / bins.sizes)
+    sizes = bins.sizes.astype(np.float64)
+    return Sample(np.log(value), design, bin_design, sizes, BASIS.penalty())
+
+
+def _by_child(found: Maximum, child: Ints) -> Floats:
+    """The covariance, with the products of scores between a child's visits added as a sandwich."""
+    children, index = np.unique(child, return_inverse=True)
+    if len(children) == len(child):
+        return found.covariance
+    design, rows = found.point.sample.design, np.arange(len(child))
+    sums = hstack(
+        [csr_array((score, (index, rows))) @ design for score in found.point.row_scores()]
+    )
+    return found.covariance @ ((sums.T @ sums).toarray() + found.penalty) @ found.covariance
+
+
+def _tabulate(scale: AgeScale, coefficients: Floats, covariance: Floats) -> tuple[Segment, Floats]:
+    ages = scale.grid(_TABLE_ROWS)
+    design = BASIS.design(scale.position(ages))
+    power, log_median, log_cv = coefficients @ design.T
+    blocks = covariance.reshape(3, BASIS.size, 3, BASIS.size).swapaxes(1, 2)
+    segment = Segment(ages, np.array([power, np.exp(log_median), np.exp(log_cv)]))
+    return segment, (design @ blocks * design).sum(axis=-1)
+
+
+def _notices(z: Floats, diagnostics: LmsDiagnostics) -> list[Notice]:
+    notices = []
+    if len(z) < _AMPLE_ROWS:
+        message = f"With {len(z)} measurements the outer LMS centiles are uncertain. {_USE_LMSZ}"
+        notices.append(Notice("small_for_lms", message))
+    if gross := int((np.abs(z) > _GROSS_Z).sum()):
+        message = f"Measurements over {_GROSS_Z} SD from the median, and kept in the fit: {gross}."
+        notices.append(Notice("outliers_kept", f"{message} Check them for errors."))
+    tests = diagnostics.q_statistics
+    if failed := [t.moment for t in tests if t.p_value is not None and t.p_value < _MISFIT_P]:
+        message = f"At some ages the z-scores are not standard Normal in: {', '.join(failed)}."
+        notices.append(Notice("lms_misfit", f"{message} See the worm plot and Q statistics."))
+    return notices

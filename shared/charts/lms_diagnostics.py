@@ -1,0 +1,136 @@
+"""Whether the z-scores of an LMS fit are standard Normal at every age."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+from scipy.special import chdtrc, ndtr
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.numerics.runs import Runs
+from auxo.shared.references.curves import NINE_CENTILES_Z
+
+Moment: TypeAlias = Literal["mean", "variance", "skewness", "kurtosis"]
+_Q_GROUPS, _MIN_Q_ROWS = 30, 25
+_WORMS, _MIN_WORM_ROWS = 6, 50
+_WORM_Z = np.linspace(-3, 3, 25)
+
+
+@dataclass(frozen=True)
+class CentileShare:
+    """The percentage of rows below a centile curve, which should be near `centile`."""
+
+    z: float
+    centile: float
+    percent_below: float
+
+
+@dataclass(frozen=True)
+class Worm:
+    """A detrended Q-Q plot of one age group: its quantile of z, less the Normal one, at each z."""
+
+    min_age_years: float
+    max_age_years: float
+    n: int
+    z: Floats
+    deviation: Floats
+
+
+@dataclass(frozen=True)
+class QStatistic:
+    """One moment's standard Normal test statistic in each age group, and their sum of squares.
+
+    `p_value` is null where the curve has used up the groups' degrees of freedom.
+    """
+
+    moment: Moment
+    z: Floats
+    q: float
+    df: float
+    p_value: float | None
+
+
+@dataclass(frozen=True)
+class LmsDiagnostics:
+    """Checks of an LMS fit on its own rows. `q_age_years` are the Q statistics' group limits."""
+
+    shares: list[CentileShare]
+    worms: list[Worm]
+    q_age_years: Floats
+    q_statistics: list[QStatistic]
+
+
+def diagnose(age_years: Floats, z: Floats, df: Floats) -> LmsDiagnostics:
+    """Rows are in order of age; `df` is that of L, M and S."""
+    shares = [
+        CentileShare(float(level), float(100 * ndtr(level)), float(100 * np.mean(z < level)))
+        for level in NINE_CENTILES_Z
+    ]
+    cuts = _age_groups(age_years, _WORMS, _MIN_WORM_ROWS).starts[1:]
+    worms = list(map(_worm, np.split(age_years, cuts), np.split(z, cuts)))
+    groups = _age_groups(age_years, _Q_GROUPS, _MIN_Q_ROWS)
+    limits = np.append(age_years[groups.starts], age_years[-1])
+    return LmsDiagnostics(shares, worms, limits, _q_statistics(z, groups, df))
+
+
+def _age_groups(age_years: Floats, most: int, min_rows: int) -> Runs:
+    """Of about equal size, and never parting rows of one age."""
+    size, starts = max(min_rows, len(age_years) // most), [0]
+    while True:
+        end = int(age_years.searchsorted(age_years[starts[-1] + size - 1], "right"))
+        if end + size > len(age_years):
+            return Runs(np.array(starts), np.diff(starts, append=len(age_years)))
+        starts.append(end)
+
+
+def _worm(age_years: Floats, z: Floats) -> Worm:
+    """van Buuren and Fredriks (2001), as far out as the group has rows."""
+    n = len(z)
+    levels = _WORM_Z[n * ndtr(-np.abs(_WORM_Z)) >= 1]
+    quantiles = np.interp(ndtr(levels), (np.arange(n) + 0.5) / n, np.sort(z))
+    return Worm(float(age_years[0]), float(age_years[-1]), n, levels, quantiles - levels)
+
+
+def _q_statistics(z: Floats, groups: Runs, df: Floats) -> list[QStatistic]:
+    """Royston and Wright (2000)."""
+    n = groups.sizes.astype(np.float64)
+    mean = groups.sum(z) / n
+    centred = z - mean[groups.index]
+    squares = centred * centred
+    second, third, fourth = (groups.sum(squares * by) / n for by in (1, centred, squares))
+    second = np.maximum(second, 1e-12)
+    spread = 2 / (9 * (n - 1))
+    statistics = (
+        mean * np.sqrt(n),
+        (np.cbrt(second * n / (n - 1)) - 1 + spread) / np.sqrt(spread),  # Wilson and Hilferty
+        skewness_z(third / second**1.5, n),
+        kurtosis_z(fourth / second**2, n),
+    )
+    spent = (df[1], (df[2] + 1) / 2, df[0], 0)
+    return list(map(_q, get_args(Moment), statistics, len(groups) - np.array(spent)))
+
+
+def _q(moment: Moment, z: Floats, df: float) -> QStatistic:
+    q = float(z @ z)
+    return QStatistic(moment, z, q, float(df), float(chdtrc(df, q)) if df >= 1 else None)
+
+
+def skewness_z(skewness: Floats, n: Floats) -> Floats:
+    """D'Agostino's (1970) transformation to a standard Normal."""
+    scaled = skewness * np.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+    beta = 3 * (n**2 + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
+    w_squared = np.sqrt(2 * (beta - 1)) - 1
+    z: Floats = np.arcsinh(scaled * np.sqrt((w_squared - 1) / 2)) / np.sqrt(np.log(w_squared) / 2)
+    return z
+
+
+def kurtosis_z(kurtosis: Floats, n: Floats) -> Floats:
+    """Anscombe and Glynn's (1983) transformation to a standard Normal."""
+    variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
+    scaled = (kurtosis - 3 * (n - 1) / (n + 1)) / np.sqrt(variance)
+    skew = 6 * (n**2 - 5 * n + 2) / ((n + 7) * (n + 9))
+    skew *= np.sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
+    a = 6 + 8 / skew * (2 / skew + np.sqrt(1 + 4 / skew**2))
+    ratio = (1 - 2 / a) / np.maximum(1 + scaled * np.sqrt(2 / (a - 4)), 1e-3)
+    z: Floats = (1 - 2 / (9 * a) - np.cbrt(ratio)) / np.sqrt(2 / (9 * a))
+    return z

@@ -1,0 +1,69 @@
+"""The centile curves of any growth reference, as callers get them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from auxo.shared.cohort.cohort import UNITS, Measure, Sex
+from auxo.shared.core.arrays import Floats
+from auxo.shared.core.errors import InputError
+from auxo.shared.core.notices import Notice
+from auxo.shared.references.reference import GrowthReference
+
+NINE_CENTILES_Z: Floats = np.arange(-4, 5) * 2 / 3  # the UK's: 0.4th to 99.6th
+MAX_CURVES, MAX_AGES, MAX_Z = 100, 10_000, 20
+
+
+@dataclass(frozen=True)
+class CentileCurve:
+    """Values at corrected ages, null where there is none. A fitted chart has a 95% band."""
+
+    z: float
+    centile: float
+    age_years: Floats
+    value: list[float | None]
+    lower: list[float | None] | None = None
+    upper: list[float | None] | None = None
+
+
+@dataclass(frozen=True)
+class CentileCurves:
+    """The centile curves of one measure and sex."""
+
+    measure: Measure
+    sex: Sex
+    group: str | None
+    unit: str
+    curves: list[CentileCurve]
+    notices: list[Notice]
+
+
+def centile_curves(
+    reference: GrowthReference,
+    measure: Measure,
+    sex: Sex,
+    z: Sequence[float] | None = None,
+    ages_years: Sequence[float] | None = None,
+    group: str | None = None,
+) -> CentileCurves:
+    """By default the nine UK centiles, over the ages that the reference covers."""
+    levels = NINE_CENTILES_Z if z is None else _checked("z", z, MAX_CURVES, MAX_Z)
+    ages = None if ages_years is None else _checked("ages_years", ages_years, MAX_AGES, 150)
+    found = reference.centiles(measure, sex, levels, ages, group)
+    arrays = np.array([found.value, *(found.bands or ())])
+    cells = np.where(np.isfinite(arrays), arrays.astype(object), None).swapaxes(0, 1).tolist()
+    curves = [
+        CentileCurve(level, float(100 * ndtr(level)), found.age_years, *values)
+        for level, values in zip(levels.tolist(), cells, strict=True)
+    ]
+    return CentileCurves(measure, sex, group, UNITS[measure], curves, list(found.notices))
+
+
+def _checked(option: str, numbers: Sequence[float], most: int, largest: float) -> Floats:
+    array = np.array(numbers, np.float64)
+    if not (0 < len(array) <= most and (np.abs(array) <= largest).all()):
+        message = f"`{option}` takes 1 to {most:,} numbers, each within ±{largest}."
+        raise InputError("invalid_option", message, option=option)
+    return array
