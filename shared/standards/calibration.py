@@ -1,0 +1,86 @@
+"""The calibrated test: a child against healthy ones, left out of the standard and seen at its ages.
+
+The statistic is the sum of squared standardised coefficients. A comparison child was not measured
+at the screened child's ages, and a line through its own visits would be too smooth. So its curves
+are drawn from their posterior, and measured afresh with noise.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from auxo.shared.core.arrays import Bools, Floats
+from auxo.shared.standards.components import Components
+from auxo.shared.standards.population import Population
+from auxo.shared.standards.visits import Gram, Visits
+
+_FOLDS = 10
+_DRAWS = 500  # curves in all, at least
+_DECIMALS = 3  # of stored draws, which keeps a standard small
+
+Fit: TypeAlias = Callable[[Visits], tuple[Population, Components]]
+
+
+@dataclass(frozen=True)
+class ComparisonFold:
+    """Components from the rest of the cohort, and curves drawn for the children left out."""
+
+    factor: Floats  # (p, k)
+    departures: Floats  # (p, draws) from the rest's mean
+    normals: Floats  # (k, draws) for their noise
+
+    @classmethod
+    def of(
+        cls, visits: Visits, left_out: Bools, fit: Fit, count: int, rng: np.random.Generator
+    ) -> Self:
+        population, components = fit(visits.of_children(~left_out))
+        posterior = population.posterior(visits.of_children(left_out))
+        repeats = math.ceil(_DRAWS / len(left_out))
+        normals = rng.standard_normal((*posterior.departure.shape, repeats))
+        draws = posterior.departure[..., None] + np.linalg.cholesky(posterior.covariance) @ normals
+        departures = np.concatenate(draws, axis=1)
+        normals = rng.standard_normal((count, departures.shape[1]))
+        return cls(components.factor(count), departures.round(_DECIMALS), normals.round(_DECIMALS))
+
+    def statistics(self, signal: Gram, noise: Gram) -> Floats:
+        """Each draw's statistic at each screened child's ages, (b, draws).
+
+        The coefficients are (I + F'A'WAF)⁻¹ F'A'W (A x + e), where F'A'W e is Normal with the
+        covariance F'A'WNWAF. `signal` is A'WA and `noise` is A'WNWA.
+        """
+        scatter = noise.between(self.factor, self.factor)  # singular, with fewer visits than k
+        scatter += 1e-10 * scatter[:, :1, :1] * np.eye(len(self.normals))
+        sums = signal.between(self.factor, self.departures)
+        sums += np.linalg.cholesky(scatter) @ self.normals
+        coefficients = np.linalg.inv(signal.precision(self.factor)) @ sums
+        statistics: Floats = np.einsum("bkd,bkd->bd", coefficients, coefficients)
+        return statistics
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Comparison children, as drawn curves with no ids or ages of visits."""
+
+    children: int
+    folds: list[ComparisonFold]
+
+    @classmethod
+    def of(cls, visits: Visits, fit: Fit, count: int, rng: np.random.Generator) -> Self:
+        """Each child is left out once, with a tenth of the cohort. `count` components are kept."""
+        fold = rng.permutation(len(visits.children)) % _FOLDS
+        folds = [ComparisonFold.of(visits, fold == one, fit, count, rng) for one in np.unique(fold)]
+        return cls(len(fold), folds)
+
+    def supports(self, alpha: float) -> bool:
+        return 1 / (self.children + 1) <= alpha
+
+    def p_values(self, visits: Visits, noise_variance: Floats, coefficients: Floats) -> Floats:
+        """(1 + comparison children at least as extreme) / (1 + comparison children), (b,)."""
+        weights = 1 / visits.error_variance
+        signal, noise = visits.gram(weights), visits.gram(weights**2 * noise_variance)
+        healthy = np.hstack([fold.statistics(signal, noise) for fold in self.folds])
+        share: Floats = np.mean(healthy >= np.sum(coefficients**2, axis=1, keepdims=True), axis=1)
+        return (1 + self.children * share) / (1 + self.children)

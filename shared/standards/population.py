@@ -1,0 +1,152 @@
+"""How healthy children's z-score curves vary, estimated from visits at any ages.
+
+A child's curve is N(mean, covariance) on the grid, and a measurement adds noise whose variance
+depends on age. The likelihood uses every visit, so gaps and dropouts need no filling in. A sparse
+cohort cannot settle all p² covariances, so they have an inverse-Wishart prior, centred on the
+mixture of a few smooth kernels that fits the cohort best.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.standards.grid import lags
+from auxo.shared.standards.visits import Posterior, Visits, batches
+
+_PRIOR_CHILDREN = 30  # the weight of the kernels
+_PRIOR_ROWS = 5  # the weight, at each age, of the noise pooled over ages
+_MEAN_PRIOR_CHILDREN = 0.2  # holds the mean steady where there are no visits
+_KERNEL_STEPS, _FREE_STEPS = 12, 6
+
+
+@dataclass(frozen=True)
+class Population:
+    """Healthy children's unsmoothed curves, and the scatter of measurements around them."""
+
+    mean: Floats  # (p,)
+    factor: Floats  # (p, k): the covariance is factor factor'
+    extra_variance: Floats  # (p,) of a measurement, beyond its stated error
+
+    def noise(self, visits: Visits) -> Floats:
+        return visits.error_variance + visits.along(self.extra_variance)
+
+    def residual(self, visits: Visits) -> Floats:
+        return visits.z - visits.along(self.mean)
+
+    def posterior(self, visits: Visits) -> Posterior:
+        return Posterior.of(visits, self.factor, self.residual(visits), 1 / self.noise(visits))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums over children of their posteriors, which are all that a step of the fit needs."""
+
+    children: int
+    departure: Floats  # (p,) of x, the posterior mean departure
+    explained: Floats  # (p, p) of x x'
+    uncertain: Floats  # (p, p) of its posterior covariance
+    surplus: Floats  # (p,) of squared residuals less those due to the stated error, near each age
+    freedom: Floats  # (p,) of one minus their leverages
+
+    @classmethod
+    def of(cls, population: Population, visits: Visits) -> Self:
+        parts = [_sums(population, visits.take(rows)) for rows in batches(visits.children)]
+        return cls(len(visits.children), *(np.sum(sums, 0) for sums in zip(*parts, strict=True)))
+
+    @property
+    def covariance(self) -> Floats:
+        """The sample covariance that complete, exact curves are expected to have."""
+        return (self.explained + self.uncertain) / max(self.children - 1, 1)
+
+
+def _sums(population: Population, visits: Visits) -> tuple[Floats, ...]:
+    posterior = population.posterior(visits)
+    residual = population.residual(visits) - visits.along_own(posterior.departure)
+    freedom = 1 - visits.variance_along_own(posterior.covariance) / population.noise(visits)
+    return (
+        posterior.departure.sum(axis=0),
+        posterior.departure.T @ posterior.departure,
+        posterior.covariance.sum(axis=0),
+        visits.spread(residual**2 - freedom * visits.error_variance).sum(axis=0),
+        visits.spread(freedom).sum(axis=0),
+    )
+
+
+def fit_kernels(visits: Visits) -> Population:
+    """Maximum likelihood over mixtures of kernels, by fixed-point steps."""
+    kernels = _kernels(visits.grid_years)
+    weights = np.geomspace(0.5, 0.01, len(kernels))
+    factor = np.linalg.cholesky(np.tensordot(weights, kernels, 1))
+    mean = np.full(len(visits.grid_years), np.median(visits.z))
+    population = Population(mean, factor, np.zeros_like(mean))
+    for _ in range(_KERNEL_STEPS):
+        step = _Step(population, Moments.of(population, visits))
+        seen, expected = (np.tensordot(kernels, part) for part in (step.scatter, step.information))
+        weights = np.maximum(weights * seen / expected, 1e-5)
+        population = step.to(np.tensordot(weights, kernels, 1))
+    return population
+
+
+def fit_freely(visits: Visits, prior: Population) -> Population:
+    """The posterior mode, by minorise-maximise steps.
+
+    With G the scatter, H the information and S0 the prior's covariance, worth v children, the next
+    covariance X solves X (H + v S⁻¹) X = S G S + v S0.
+    """
+    population, centre = prior, prior.factor @ prior.factor.T
+    for _ in range(_FREE_STEPS):
+        step = _Step(population, Moments.of(population, visits))
+        root = np.linalg.cholesky(step.information + _PRIOR_CHILDREN * step.inverse)
+        target = step.moments.explained + _PRIOR_CHILDREN * centre
+        values, vectors = np.linalg.eigh(root.T @ target @ root)
+        half = np.linalg.solve(root.T, vectors * values**0.25)
+        population = step.to(half @ half.T)
+    return population
+
+
+@dataclass(frozen=True)
+class _Step:
+    """The likelihood around one population. K is the covariance of a child's residuals r."""
+
+    population: Population
+    moments: Moments
+
+    @cached_property
+    def inverse(self) -> Floats:
+        return np.linalg.inv(self.population.factor @ self.population.factor.T)
+
+    @cached_property
+    def scatter(self) -> Floats:
+        """The sum of A'K⁻¹r r'K⁻¹A."""
+        return self.inverse @ self.moments.explained @ self.inverse
+
+    @cached_property
+    def information(self) -> Floats:
+        """The sum of A'K⁻¹A."""
+        uncertain = self.inverse @ self.moments.uncertain @ self.inverse
+        return self.moments.children * self.inverse - uncertain
+
+    def to(self, covariance: Floats) -> Population:
+        """The population with this covariance, and with the mean and noise updated."""
+        mean, factor = self.population.mean, np.linalg.cholesky(covariance)
+        slope = self.inverse @ (
+            self.moments.departure - _MEAN_PRIOR_CHILDREN * (mean - mean.mean())
+        )
+        curvature = self.information + _MEAN_PRIOR_CHILDREN * self.inverse
+        mean = mean + np.linalg.solve(curvature, slope)
+        return Population(mean, factor, self._extra_variance())
+
+    def _extra_variance(self) -> Floats:
+        surplus, freedom = self.moments.surplus, self.moments.freedom
+        pooled = np.median(surplus / (freedom + 1))
+        return np.maximum((surplus + _PRIOR_ROWS * pooled) / (freedom + _PRIOR_ROWS), 0)
+
+
+def _kernels(ages: Floats) -> Floats:
+    """A level, Matérn 3/2 swings over 12, 4 and 1.5 years, and a random walk: (5, p, p)."""
+    lag = lags(ages)
+    swings = [(1 + u) * np.exp(-u) for u in (np.sqrt(3) * lag / years for years in (12, 4, 1.5))]
+    return np.array([np.ones_like(lag), *swings, np.exp(-lag / 4)])

@@ -1,0 +1,66 @@
+"""A growth standard, and the result of the job that makes one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auxo.shared.cohort.cohort import SEXES, Measure, Sex
+from auxo.shared.core.arrays import Floats
+from auxo.shared.core.results import Excluded, Result
+from auxo.shared.standards.calibration import Calibration
+from auxo.shared.standards.population import Population
+from auxo.shared.standards.scale import StandardScale
+
+
+@dataclass(frozen=True)
+class StandardComponents:
+    """One sex's principal components of z-score curves, at corrected ages.
+
+    `loadings` has a row per component, `sd` is the SD of each one's coefficient, and
+    `variance_explained` holds cumulative shares. Published loadings have no `children`, and their
+    shares are of the variance that they hold together.
+    """
+
+    sex: Sex
+    children: int | None
+    ages_years: Floats
+    mean: Floats
+    loadings: list[Floats]
+    sd: Floats
+    variance_explained: Floats
+
+    @property
+    def male(self) -> int:
+        return SEXES.index(self.sex)
+
+    @property
+    def factor(self) -> Floats:
+        """F (p, k): a curve is the mean plus F times standardised coefficients."""
+        return np.transpose(self.loadings) * self.sd
+
+
+@dataclass(frozen=True)
+class SexStandard:
+    """All that screening one sex needs. Published loadings come with no calibration."""
+
+    components: StandardComponents
+    population: Population
+    calibration: Calibration | None
+
+
+@dataclass(frozen=True)
+class GrowthStandard:
+    """What a screening works against. It carries its reference, and holds no rows or ids."""
+
+    scale: StandardScale
+    sexes: list[SexStandard]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StandardResult(Result):
+    """The principal components of healthy growth, per sex."""
+
+    measure: Measure
+    standards: list[StandardComponents]
+    excluded: Excluded
+    fitted: GrowthStandard

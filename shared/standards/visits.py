@@ -1,0 +1,130 @@
+"""Children's z-scores placed between the ages of a grid, and the curves that they imply.
+
+A curve is its z-scores at p ages, joined by straight lines, so one child's measurements are A x
+plus noise, with two entries in each row of A. All that a Gaussian posterior needs is A'WA and
+A'Wr, which are sums over rows: the work is linear in the rows, however they fall among children.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.numerics.runs import Runs
+
+_BATCH_CHILDREN = 500
+
+
+@dataclass(frozen=True)
+class Gram:
+    """A'WA for each of b children, which is tridiagonal."""
+
+    bands: Floats  # (b, 2p - 1): the diagonal, then the entries beside it
+
+    def between(self, left: Floats, right: Floats) -> Floats:
+        """L'A'WAR, (b, k, l), for L (p, k) and R (p, l), as one matrix product."""
+        rows, columns = left[:, :, None], right[:, None, :]
+        beside = rows[:-1] * columns[1:] + rows[1:] * columns[:-1]
+        return np.tensordot(self.bands, np.concatenate([rows * columns, beside]), 1)
+
+    def precision(self, factor: Floats) -> Floats:
+        """I + F'A'WAF, the posterior precision of coefficients c in curves F c: (b, k, k)."""
+        return self.between(factor, factor) + np.eye(factor.shape[1])
+
+
+@dataclass(frozen=True)
+class Visits:
+    """n measurements of b children, sorted by child and age."""
+
+    grid_years: Floats  # (p,)
+    child: Ints  # (n,)
+    age_years: Floats
+    z: Floats
+    error_variance: Floats  # of z, from measuring alone
+
+    @cached_property
+    def children(self) -> Runs:
+        return Runs.of(self.child)
+
+    @property
+    def span_years(self) -> tuple[Floats, Floats]:
+        """Each child's first age and its last."""
+        first = self.children.starts
+        return self.age_years[first], self.age_years[first + self.children.sizes - 1]
+
+    @cached_property
+    def _position(self) -> Floats:
+        return np.interp(self.age_years, self.grid_years, np.arange(len(self.grid_years)))
+
+    @cached_property
+    def _left(self) -> Ints:
+        return np.minimum(self._position.astype(np.int64), len(self.grid_years) - 2)
+
+    @cached_property
+    def _shares(self) -> tuple[Floats, Floats]:
+        right = self._position - self._left
+        return 1 - right, right
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        columns = (self.child, self.age_years, self.z, self.error_variance)
+        return type(self)(self.grid_years, *(column[rows] for column in columns))  # type: ignore[arg-type]
+
+    def of_children(self, chosen: Bools) -> Self:
+        return self.take(chosen[self.children.index])
+
+    def along(self, curve: Floats) -> Floats:
+        """One curve (p,) at every row's age."""
+        return np.interp(self.age_years, self.grid_years, curve)
+
+    def along_own(self, curves: Floats) -> Floats:
+        """A x: each child's curve (b, p) at its own rows' ages."""
+        child, left, (before, after) = self.children.index, self._left, self._shares
+        return before * curves[child, left] + after * curves[child, left + 1]
+
+    def variance_along_own(self, covariances: Floats) -> Floats:
+        """The diagonal of A C A', from each child's C (b, p, p)."""
+        child, left, (before, after) = self.children.index, self._left, self._shares
+        return (
+            before**2 * covariances[child, left, left]
+            + 2 * before * after * covariances[child, left, left + 1]
+            + after**2 * covariances[child, left + 1, left + 1]
+        )
+
+    def spread(self, values: Floats) -> Floats:
+        """A'v per child, (b, p)."""
+        before, after = self._shares
+        return self._sum(before * values, 0) + self._sum(after * values, 1)
+
+    def gram(self, weights: Floats) -> "Gram":
+        before, after = self._shares
+        diagonal = self._sum(before**2 * weights, 0) + self._sum(after**2 * weights, 1)
+        return Gram(np.hstack([diagonal, self._sum(before * after * weights, 0)[:, :-1]]))
+
+    def _sum(self, values: Floats, side: int) -> Floats:
+        """By child, and by the age of the grid before (0) or after (1) each row."""
+        ages = len(self.grid_years)
+        cell = self.children.index * ages + self._left + side
+        return np.bincount(cell, values, len(self.children) * ages).reshape(-1, ages)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Each child's departure from the mean curve, given its measurements."""
+
+    departure: Floats  # (b, p)
+    covariance: Floats  # (b, p, p)
+
+    @classmethod
+    def of(cls, visits: Visits, factor: Floats, residual: Floats, weights: Floats) -> Self:
+        """For departures F c with c ~ N(0, I), and `residual` = A F c + noise of precision W."""
+        covariance = factor @ np.linalg.inv(visits.gram(weights).precision(factor)) @ factor.T
+        return cls(np.matvec(covariance, visits.spread(weights * residual)), covariance)
+
+
+def batches(children: Runs) -> list[slice]:
+    """The rows of a few children at a time, whose (p, p) matrices then fit in the cache."""
+    edges = [*children.starts[::_BATCH_CHILDREN], int(children.sizes.sum())]
+    return [slice(*ends) for ends in pairwise(edges)]
