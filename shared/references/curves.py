@@ -1,16 +1,16 @@
 """The centile curves of any growth reference, as callers get them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
 
-from auxo.shared.cohort.cohort import UNITS, Measure, Sex
+from auxo.shared.cohort.cohort import SEXES, UNITS, Measure, Sex
 from auxo.shared.core.arrays import Floats
-from auxo.shared.core.errors import InputError
+from auxo.shared.core.errors import InputError, NotFoundError
 from auxo.shared.core.notices import Notice
-from auxo.shared.references.reference import GrowthReference
+from auxo.shared.references.reference import Coverage, GrowthReference
 
 NINE_CENTILES_Z: Floats = np.arange(-4, 5) * 2 / 3  # the UK's: 0.4th to 99.6th
 MAX_CURVES, MAX_AGES, MAX_Z = 100, 10_000, 20
@@ -59,6 +59,22 @@ def centile_curves(
         for level, values in zip(levels.tolist(), cells, strict=True)
     ]
     return CentileCurves(measure, sex, group, UNITS[measure], curves, list(found.notices))
+
+
+def covered(reference: GrowthReference, group: str | None) -> list[Coverage]:
+    """What the reference covers for `group`, a sex at a time. A sole group needs no naming."""
+    groups = reference.groups()
+    if group is None and len(groups) > 1:
+        message = f"The reference has {len(groups)} groups: give `group`."
+        raise InputError("group_needed", message, option="group")
+    if group is not None and group not in groups:
+        raise NotFoundError("unknown_group", "The reference has no such group.", option="group")
+    return [
+        replace(entry, sex=sex)
+        for entry in reference.describe().coverage
+        for sex in SEXES
+        if group in (None, entry.group) and entry.sex in (None, sex)
+    ]
 
 
 def _checked(option: str, numbers: Sequence[float], most: int, largest: float) -> Floats:

@@ -14,6 +14,7 @@ from auxo.shared.references.lms import LMS
 Interpolation: TypeAlias = Literal["cubic", "linear"]
 MIN_AGE_YEARS, MAX_AGE_YEARS = -1.0, 125.0  # that a table may hold
 BEFORE_JOIN_YEARS = 1e-6  # this long before a join, the earlier segment holds
+_UNEVEN = 10
 _STRIDE_YEARS = 128.0  # between curves that are laid end to end
 _GRID_YEARS = np.concatenate(
     [np.arange(-52, 13) * 7 / 365.25, np.arange(6, 48) / 24, np.arange(24, 1501) / 12]
@@ -51,6 +52,7 @@ class Segment:
         """Coefficients (4, parameters, n - 1) in the time since each row.
 
         As in Cole's LMSgrowth: the cubic through two rows on each side, and a line at the ends.
+        An interval far wider than a neighbour, where a cubic would swing, gets a line too.
         """
         age = self.age_years
         slope = np.diff(self.lms) / np.diff(age)
@@ -63,6 +65,8 @@ class Segment:
             terms[1, :, 1:-1] -= width * (second[:, :-1] + before * third)
             terms[2, :, 1:-1] = second[:, :-1] + (before - width) * third
             terms[3, :, 1:-1] = third
+            wide = 1 + np.flatnonzero(width > _UNEVEN * np.minimum(before, np.diff(age)[2:]))
+            terms[1, :, wide], terms[2:, :, wide] = slope.T[wide], 0
         return terms
 
 

@@ -13,12 +13,12 @@ from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import NotFoundError
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.references.gestation import Gestation, corrected_age
+from auxo.shared.references.labels import labels_at
 from auxo.shared.references.lms import LMS
 from auxo.shared.references.reference import Centiles, Coverage, Description, Scores
 from auxo.shared.references.segments import LmsCurve, Lookup
 
 _CHUNK = 8_192  # values scored at once: their polynomials stay in the processor's cache
-_MEASURE_NAMES = pa.array([*MEASURES, None], pa.string())
 _NO_SCORE = Notice("no_z_score", "The reference gives this value no finite z-score.")
 
 
@@ -69,12 +69,9 @@ class LmsReference:
         if reasons.known or not np.isfinite(z).all():
             reasons = self._explain(reasons, found.measure, male, age_years, z)
             z[~reasons.ok] = np.nan
-        flags = {"gestation_assumed": np.isnan(gestation_weeks)}
-        names = _MEASURE_NAMES.take(found.measure % len(_MEASURE_NAMES))
-        return Scores(
-            found.row, names, found.value, age_years, z, reasons,
-            {} if self.gestation == "never" else flags,
-        )  # fmt: skip
+        flags = {"gestation_assumed": np.isnan(gestation_weeks) & (self.gestation != "never")}
+        names = labels_at(MEASURES, found.measure)
+        return Scores(found.row, names, found.value, age_years, z, reasons, flags)
 
     def centiles(
         self,

@@ -1,0 +1,92 @@
+"""z-scores and centiles against a table, a fitted chart or a norm."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, cast
+
+import pyarrow as pa
+from marshmallow import Schema, fields, validate
+
+from auxo.shared.cohort.cohort import MEASURES
+from auxo.shared.core.errors import InputError
+from auxo.shared.core.results import Output
+from auxo.shared.jobs.kind import Kind, Part, Task
+from auxo.shared.jobs.options import Named, about, column
+from auxo.shared.references.reference import Reference
+from auxo.shared.references.z_scores import ZScoresResult, copied_columns, score_table
+from auxo.shared.reports.views import Views
+from auxo.shared.reports.z_scores import VIEWS
+
+
+class ZScoresOptions(Schema):
+    reference = Named(
+        "reference",
+        "A built-in or named reference, or the id of a chart or norm job.",
+        load_default="uk-who",
+    )
+    group = fields.String(
+        load_default=None,
+        validate=validate.Length(max=1000),
+        **about("The group of the reference to score every row against."),
+    )
+    group_by = column("The column that holds each row's group, for rows of several groups.")
+    keep = fields.List(
+        fields.String(),
+        load_default=list,
+        validate=validate.Length(max=100),
+        **about("Columns to copy to each score."),
+    )
+
+
+class ZScores(Kind[ZScoresResult, ZScoresResult]):
+    name = "z-scores"
+    summary = "Score measurements against a reference, a fitted chart or a norm."
+    options = ZScoresOptions
+    example: ClassVar[Mapping[str, Any]] = {"reference": "uk-who"}
+    piece = result = ZScoresResult
+    immediate = True
+
+    def split(self, task: Task) -> Sequence[Part]:
+        _groups(task)
+        for name in copied_columns(task.options["keep"]):
+            task.cohort.labels(name)
+        return [Part(fits=0)]
+
+    def run(self, task: Task, spec: Any) -> ZScoresResult:
+        groups = _groups(task)
+        scores = _reference(task).score(task.cohort, groups)
+        return ZScoresResult(scores=score_table(task.cohort, scores, groups, task.options["keep"]))
+
+    def combine(self, task: Task, pieces: Sequence[ZScoresResult]) -> Output[ZScoresResult]:
+        return Output(pieces[0])
+
+    def views(self, options: Mapping[str, Any]) -> Views[ZScoresResult]:
+        return VIEWS
+
+    def columns_used(self, task: Task) -> set[str]:
+        named = (*task.options["keep"], task.options["group_by"])
+        return {*MEASURES, "date", "source_id", *filter(None, named)}
+
+
+def _reference(task: Task) -> Reference:
+    return cast(Reference, task.sources["reference"])  # the option's role is checked already
+
+
+def _groups(task: Task) -> pa.Array | None:
+    """Each row's group, if the reference has groups."""
+    group, group_by = task.options["group"], task.options["group_by"]
+    known = [name for name in _reference(task).groups() if name is not None]
+    if group is None and group_by is None:
+        if len(known) > 1:
+            message = f"The reference has {len(known)} groups: give `group` or `group_by`."
+            raise InputError("group_needed", message, option="group")
+        return pa.repeat(known[0], len(task.cohort)) if known else None
+    if group is not None and group_by is not None:
+        raise InputError("invalid_option", "Give `group` or `group_by`, not both.", option="group")
+    if not known:
+        option = "group" if group_by is None else "group_by"
+        message = f"The reference has no groups: leave out `{option}`."
+        raise InputError("no_groups", message, option=option)
+    return pa.repeat(group, len(task.cohort)) if group_by is None else task.cohort.labels(group_by)
+
+
+KIND = ZScores()
