@@ -1,0 +1,119 @@
+"""What makes a model impossible to fit, and the caveats on one that was fitted."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from auxo.shared.core.errors import InputError
+from auxo.shared.core.limits import Limits
+from auxo.shared.core.notices import Notice
+from auxo.shared.norms.fit import Fit
+from auxo.shared.norms.norm import Norm
+from auxo.shared.norms.regression import ROWS_PER_PARAMETER
+from auxo.shared.norms.result import NormCell, stratum_label
+from auxo.shared.norms.sample import FOLDS, Sample
+from auxo.shared.norms.variables import Values
+
+_MAX_TERMS = 40
+_COLLINEAR, _NEARLY_COLLINEAR = 1e-9, 0.02  # of a covariate's variance within cells
+_FEW_CHILDREN = 100
+_FEW_CODES = 7
+_EXTREME_Z = 5
+_BIAS_Z, _BIAS_ERRORS = 0.3, 3.5  # a cell's mean z matters, and is no accident, past both
+_TAIL_Z, _TAIL_SHARE = 2, 0.0228
+
+
+def require_fittable(sample: Sample, outcome: str, limits: Limits) -> None:
+    terms = sum(len(values.variable.terms) for values in sample.predictors.covariates)
+    if terms > _MAX_TERMS:
+        message = f"The covariates and their levels make {terms} terms; the most is {_MAX_TERMS}."
+        raise InputError("too_many_terms", message, option="covariates")
+    per_cell = (FOLDS + 1) * ((terms + 3) ** 2 + sample.layout.grid.years)
+    numbers = sample.layout.n.size * per_cell + len(sample) * (terms + 3)
+    limits.check("max_job_memory_bytes", 8 * 6 * numbers, "bytes needed to fit this norm")
+    if np.ptp(sample.outcome) == 0:
+        raise InputError("constant_outcome", f"`{outcome}` never varies.", column=outcome)
+    for name in _redundant(sample, _COLLINEAR):
+        message = (
+            f"In the model {sample.terms.label}, `{name}` is constant or follows from the"
+            " variables before it, so its effect cannot be told apart. Leave it out."
+        )
+        raise InputError("collinear_covariates", message, column=name)
+
+
+def caveats(norm: Norm, fit: Fit, cells: Sequence[NormCell]) -> list[Notice]:
+    return [
+        *(notice for values in fit.sample.predictors.covariates for notice in _on_coding(values)),
+        *_on_design(fit.sample),
+        *_on_sizes(norm, cells),
+        *_on_fit(fit, cells),
+    ]
+
+
+def _redundant(sample: Sample, least_share: float) -> Iterator[str]:
+    """Covariates that keep under this share of their variance, given cells and earlier ones."""
+    scatter = sample.sums.scatter.sum((0, 1))[:-1, :-1]
+    floor = _COLLINEAR * sample.sums.products.sum((0, 1)).diagonal()[2:-1]
+    least = np.maximum(least_share * scatter.diagonal(), floor)
+    for name in sample.terms.covariates:
+        adds = False
+        for term in sample.term_indices([name]):
+            if scatter[term, term] > least[term]:
+                scatter = scatter - np.outer(scatter[term], scatter[term]) / scatter[term, term]
+                adds = True
+        if not adds:
+            yield name
+
+
+def _on_coding(found: Values) -> Iterator[Notice]:
+    name, levels = found.variable.name, found.variable.levels
+    if levels is not None:
+        yield Notice("categorical", f"`{name}` was read as categories: {', '.join(levels)}.")
+    elif 1 < np.ptp(found.values) < _FEW_CODES and not (found.values % 1).any():
+        message = f"`{name}` was read as a number. If it holds codes, list it in `categorical`."
+        yield Notice("codes_as_numbers", message)
+
+
+def _on_design(sample: Sample) -> Iterator[Notice]:
+    for name in _redundant(sample, _NEARLY_COLLINEAR):
+        message = f"`{name}` nearly follows from the other covariates. Scores hold, but the slopes"
+        yield Notice("nearly_collinear", f"{message} cannot be read one by one.")
+    if sample.children < len(sample):
+        message = "Some children have several rows. That flatters the F tests and the fitted RMSE:"
+        yield Notice("repeated_measures", f"{message} judge by `cv_rmse`, which is split by child.")
+    if not (sample.predictors.age_years % 1).any():
+        message = "All ages are whole years and were taken as exact. If they are ages at the last"
+        yield Notice("whole_year_ages", f"{message} birthday, add 0.5 to them and fit again.")
+
+
+def _on_sizes(norm: Norm, cells: Sequence[NormCell]) -> Iterator[Notice]:
+    if filled := [cell for cell in cells if cell.filled]:
+        message = f"{len(filled)} of {len(cells)} cells have under {ROWS_PER_PARAMETER} rows per"
+        message += f" parameter, and were filled from neighbouring ages: {_listed(filled)}."
+        yield Notice("cells_filled", message)
+    if small := [stratum_label(s.levels) for s in norm.strata if s.children < _FEW_CHILDREN]:
+        message = f"Scores are less certain in strata of under {_FEW_CHILDREN} children"
+        yield Notice("small_strata", f"{message}: {'; '.join(small)}.")
+
+
+def _on_fit(fit: Fit, cells: Sequence[NormCell]) -> Iterator[Notice]:
+    if biased := [cell for cell in cells if _is_biased(cell)]:
+        message = f"The curves miss the cohort's own children by over {_BIAS_Z} SD at"
+        yield Notice("poor_fit", f"{message}: {_listed(biased)}. Try less `smoothing`.")
+    if extreme := int((np.abs(fit.z) > _EXTREME_Z).sum()):
+        message = f"Rows over {_EXTREME_Z} SDs from their expected value were kept: {extreme:,}."
+        yield Notice("extreme_rows", f"{message} Score the cohort against this norm to find them.")
+    low, high = np.mean(fit.z < -_TAIL_Z), np.mean(fit.z > _TAIL_Z)
+    chance = np.sqrt(_TAIL_SHARE / len(fit.z))
+    if max(abs(low - _TAIL_SHARE), abs(high - _TAIL_SHARE)) > max(_TAIL_SHARE / 2, 3 * chance):
+        message = f"{low:.1%} of the cohort score below -2 and {high:.1%} above +2, where 2.3% are"
+        yield Notice("not_normal", f"{message} expected. Try the logarithm of a skewed outcome.")
+
+
+def _is_biased(cell: NormCell) -> bool:
+    return cell.n > 0 and abs(cell.mean_z or 0) > max(_BIAS_Z, _BIAS_ERRORS / cell.n**0.5)
+
+
+def _listed(cells: Sequence[NormCell], most: int = 6) -> str:
+    names = [f"{stratum_label(cell.stratum)} aged {int(cell.age_years)}" for cell in cells[:most]]
+    return "; ".join(names) + (f"; and {len(cells) - most} more" if len(cells) > most else "")

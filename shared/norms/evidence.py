@@ -1,0 +1,111 @@
+"""The paper's evidence, on the caller's data: models side by side, F tests, and each cell."""
+
+from collections.abc import Sequence
+from itertools import permutations
+
+import numpy as np
+from scipy.special import fdtrc
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.norms.fit import Fit
+from auxo.shared.norms.importance import Errors
+from auxo.shared.norms.norm import Norm
+from auxo.shared.norms.result import (
+    NestedModelTest,
+    NormAccuracy,
+    NormCell,
+    NormCoefficient,
+    NormModel,
+)
+from auxo.shared.norms.sample import Layout, Sample
+
+_SHAPIRO_ROWS = (3, 5000)  # between which its p value holds
+
+
+def summarise(fit: Fit) -> NormModel:
+    terms = fit.sample.terms
+    return NormModel(
+        terms.label,
+        list(terms.strata),
+        list(terms.covariates),
+        len(fit.sample),
+        fit.sample.children,
+        _accuracy(fit.unsmoothed, fit.unsmoothed_cv_rmse),
+        _accuracy(fit.smoothed, fit.smoothed_cv_rmse),
+    )
+
+
+def nested_tests(samples: Sequence[Sample]) -> list[NestedModelTest]:
+    """Every nested pair among these models and the first one without its covariates."""
+    distinct = {sample.terms: sample for sample in [*samples, samples[0].unadjusted]}
+    fits = [(sample, Errors.of(sample, sample.sums)) for sample in distinct.values()]
+    return [
+        _f_test(full.terms.label, large, reduced.terms.label, small)
+        for (full, large), (reduced, small) in permutations(fits, 2)
+        if reduced.terms.within(full.terms)
+        and small.parameters < large.parameters
+        and large.mean_square > 0
+    ]
+
+
+def describe_cells(norm: Norm, fit: Fit, plain: Fit) -> list[NormCell]:
+    """Every cell that the norm covers. `plain` is the fit without covariates."""
+    sample, layout = fit.sample, fit.sample.layout
+    design = layout.grid.basis.design(layout.grid.midyears)
+    n = np.where(layout.n > 0, layout.n, np.nan)
+    columns = {
+        "n": layout.n.astype(int),
+        "filled": sample.sums.thin(sample.predictors.parameters),
+        "rmse": _cell_rmse(sample),
+        "unadjusted_rmse": _cell_rmse(plain.sample),
+        "smoothed_rmse": np.sqrt(layout.sum(fit.residuals**2) / n),
+        "sd": np.exp(fit.curves.log_variance @ design.T / 2),
+        "unadjusted_sd": np.exp(plain.curves.log_variance @ design.T / 2),
+        "mean_z": layout.sum(fit.z) / n,
+        "normality_p": _shapiro_wilk(layout, fit.residuals),
+        "unadjusted_normality_p": _shapiro_wilk(layout, plain.residuals),
+    }
+    names = ["intercept", *(term for variable in norm.covariates for term in variable.terms)]
+    raw = np.where(layout.n[..., None] > 0, fit.raw, np.nan).tolist()
+    smoothed = (design @ fit.curves.coefficients).tolist()
+    return [
+        NormCell(
+            stratum=norm.strata[s].levels,
+            age_years=float(layout.grid.midyears[year]),
+            coefficients=[*map(NormCoefficient, names, raw[s][year], smoothed[s][year])],
+            **{name: values[s, year].item() for name, values in columns.items()},
+        )
+        for s, year in np.argwhere(norm.extent.covered)
+    ]
+
+
+def _accuracy(errors: Errors, cv_rmse: float) -> NormAccuracy:
+    rmse = errors.mean_square**0.5
+    return NormAccuracy(rmse, errors.adjusted_r2, cv_rmse, errors.sse, errors.parameters)
+
+
+def _f_test(full: str, large: Errors, reduced: str, small: Errors) -> NestedModelTest:
+    added, freedom = int(large.parameters - small.parameters), int(large.n - large.parameters)
+    f = max(small.sse - large.sse, 0) / added / large.mean_square
+    return NestedModelTest(full, reduced, f, added, freedom, float(fdtrc(added, freedom, f)))
+
+
+def _cell_rmse(sample: Sample) -> Floats:
+    sse, parameters = sample.sums.least_squares()
+    freedom = sample.sums.n - parameters
+    return np.asarray(np.sqrt(sse / np.where(freedom > 0, freedom, np.nan)) * sample.unit[-1])
+
+
+def _shapiro_wilk(layout: Layout, residuals: Floats) -> Floats:
+    """Each cell's p value. One that is too large for the test gives evenly spaced rows."""
+    from scipy.stats import shapiro  # here, since it is slow to load
+
+    def p_value(values: Floats) -> float:
+        fewest, most = _SHAPIRO_ROWS
+        if len(values) < fewest:
+            return np.nan
+        values = values[:: -(-len(values) // most)]
+        spread = np.ptp(values)
+        return float(shapiro(values / spread).pvalue) if spread > 0 else np.nan
+
+    return np.reshape([p_value(residuals[rows]) for rows in layout.rows], layout.shape)

@@ -1,0 +1,139 @@
+"""The nine steps of MS² (Wainer and Thissen), on all rows and on each fold's complement at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.norms.importance import Errors, ordered_covariates
+from auxo.shared.norms.norm import NormCurves
+from auxo.shared.norms.regression import CellSums
+from auxo.shared.norms.sample import FOLDS, Sample
+from auxo.shared.norms.smoothing import smooth_log_variance, smooth_slopes
+
+_ALL_ROWS = FOLDS  # the fit that comes after those that each leave one fold out
+_LEAST_SD = 1e-9  # of the outcome's range, so that an exact fit still has a variance
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One model on one sample, in the outcome's and covariates' own units."""
+
+    sample: Sample
+    curves: NormCurves
+    raw: Floats  # (strata, years, 1 + p) each cell's own intercept and slopes
+    residuals: Floats  # (n,)
+    unsmoothed: Errors
+    smoothed: Errors
+    unsmoothed_cv_rmse: float
+    smoothed_cv_rmse: float
+
+    @cached_property
+    def z(self) -> Floats:
+        layout, splines = self.sample.layout, self.curves.log_variance[..., None]
+        log_variance = layout.grid.evaluate(
+            splines, layout.stratum, self.sample.predictors.age_years
+        )
+        return np.asarray(self.residuals / np.exp(log_variance[0] / 2))
+
+
+@dataclass(frozen=True)
+class _Solution:
+    """Intercepts, at `centre`, and slopes in the sample's units, for each of FOLDS + 1 fits."""
+
+    centre: Floats  # (strata, p)
+    raw: Floats  # (fits, strata, years, 1 + p)
+    splines: Floats  # (fits, strata, basis size, 1 + p)
+    spline_df: float  # of one curve per stratum, fitted on all rows
+
+
+def fit_model(sample: Sample, smoothing: float, centre: bool) -> Fit:
+    solution, unit = _solve(sample, smoothing, centre), sample.unit[-1]
+    held_out, held_out_raw, residuals = (errors * unit for errors in _residuals(sample, solution))
+    unsmoothed = Errors.of(sample, sample.sums)
+    parameters = solution.spline_df * sample.predictors.parameters
+    curves = NormCurves(
+        centre=sample.origin[:-1] + solution.centre * sample.unit[:-1],
+        coefficients=_in_own_units(sample, solution.splines[_ALL_ROWS]),
+        log_variance=_log_variance(sample, held_out / unit) + 2 * np.log(unit),
+    )
+    return Fit(
+        sample,
+        curves,
+        _in_own_units(sample, solution.raw[_ALL_ROWS]),
+        residuals,
+        unsmoothed,
+        Errors(len(sample), parameters, float(residuals @ residuals), unsmoothed.sst),
+        unsmoothed_cv_rmse=float(np.sqrt(np.mean(held_out_raw**2))),
+        smoothed_cv_rmse=float(np.sqrt(np.mean(held_out**2))),
+    )
+
+
+def _solve(sample: Sample, smoothing: float, centred: bool) -> _Solution:
+    whole, grid = sample.sums.products, sample.layout.grid
+    order = sample.term_indices(ordered_covariates(sample))
+    sums = CellSums(np.concatenate([whole - sample.fold_sums.products, [whole]]))
+    centre = _centre(sample, centred)
+    ages, outcomes = sums.means[..., 0], sums.means[..., -1]
+    offsets = sums.means[..., 1:-1] - centre[:, None]
+
+    raw_slopes = sums.slopes(sample.predictors.parameters)
+    slopes = smooth_slopes(raw_slopes[..., order], grid, smoothing)[..., np.argsort(order)]
+
+    design = grid.basis.design(ages)
+    refitted = outcomes - np.vecdot(design @ slopes, offsets)
+    smoother = grid.smoother(ages, _relative_sizes(sums.n), smoothing)
+    intercepts = smoother @ refitted[..., None]
+
+    bridged = (grid.basis.design(grid.midyears) @ intercepts)[..., 0]
+    raw_intercepts = np.where(sums.n > 0, outcomes - np.vecdot(raw_slopes, offsets), bridged)
+    return _Solution(
+        centre,
+        np.concatenate([raw_intercepts[..., None], raw_slopes], axis=-1),
+        np.concatenate([intercepts, slopes], axis=-1),
+        spline_df=float(np.sum(design[_ALL_ROWS] * smoother[_ALL_ROWS].mT)),
+    )
+
+
+def _centre(sample: Sample, centred: bool) -> Floats:
+    """Where the intercepts are taken: each stratum's mean, or else each covariate's own zero."""
+    means = CellSums(sample.sums.products.sum(1)).means[:, 1:-1]
+    return means if centred else np.zeros_like(means) - (sample.origin / sample.unit)[:-1]
+
+
+def _relative_sizes(n: Floats) -> Floats:
+    """Weights that are all 1 in a balanced cohort. A fold may take all of a tiny stratum."""
+    n = n + (n.sum(-1, keepdims=True) == 0)
+    return np.asarray(n * (n > 0).sum(-1, keepdims=True) / n.sum(-1, keepdims=True))
+
+
+def _residuals(sample: Sample, solution: _Solution) -> tuple[Floats, Floats, Floats]:
+    """Each row's error when held out, smoothed and unsmoothed, and when not, smoothed."""
+    layout, age_years = sample.layout, sample.predictors.age_years
+    strata, years = layout.shape
+    offsets = sample.table[2:-1] - solution.centre.T[:, layout.stratum]
+
+    def errors(coefficients: Floats) -> Floats:
+        return np.asarray(sample.table[-1] - coefficients[0] - (coefficients[1:] * offsets).sum(0))
+
+    raw = solution.raw.reshape(-1, solution.raw.shape[-1]).T
+    grid, splines = layout.grid, solution.splines
+    return (
+        errors(grid.evaluate(splines, sample.fold * strata + layout.stratum, age_years)),
+        errors(raw[:, sample.fold * strata * years + layout.cell]),
+        errors(grid.evaluate(splines[_ALL_ROWS], layout.stratum, age_years)),
+    )
+
+
+def _log_variance(sample: Sample, held_out: Floats) -> Floats:
+    squares = sample.layout.sum(held_out**2 + _LEAST_SD**2)
+    return smooth_log_variance(
+        squares, sample.sums.n, sample.sums.means[..., 0], sample.layout.grid
+    )
+
+
+def _in_own_units(sample: Sample, coefficients: Floats) -> Floats:
+    converted = coefficients * sample.unit[-1] / np.append(1, sample.unit[:-1])
+    converted[..., 0] += sample.origin[-1]
+    return np.asarray(converted)

@@ -1,0 +1,150 @@
+"""A fitted norm, and scoring against it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from auxo.shared.cohort.cohort import SEXES, Cohort
+from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.core.notices import Notice, Reasons
+from auxo.shared.norms.extent import NormExtent
+from auxo.shared.norms.smoothing import AgeGrid
+from auxo.shared.norms.variables import Predictors, Variable, first_reasons
+from auxo.shared.references.reference import Coverage, Description, Scores
+
+_NO_STRATUM = Notice("unknown_stratum", "The norm has no such combination of strata.")
+_NO_AGE = Notice("age_not_covered", "The norm's cohort has no children near this age.")
+_NO_LEVEL = Notice("unknown_level", "No child in this stratum had this level of a covariate.")
+
+
+@dataclass(frozen=True)
+class NormCurves:
+    """Per stratum, cubic B-splines in age: an intercept, a slope per term, and the log variance."""
+
+    centre: Floats  # (strata, p) the covariates at which the intercept applies
+    coefficients: Floats  # (strata, basis size, 1 + p)
+    log_variance: Floats  # (strata, basis size)
+
+    def at(self, grid: AgeGrid, stratum: Ints, age_years: Floats, design: Floats) -> Floats:
+        """The expected outcome and its SD, (2, n), for a design of (p, n)."""
+        splines = np.dstack([self.log_variance, self.coefficients])
+        values = grid.evaluate(splines, stratum, age_years)
+        offsets = design - self.centre.T[:, stratum]
+        return np.array([values[1] + (values[2:] * offsets).sum(0), np.exp(values[0] / 2)])
+
+
+@dataclass(frozen=True)
+class NormStratum:
+    """One stratum's level of each stratifying column, and its size."""
+
+    key: int
+    levels: dict[str, str]
+    n: int
+    children: int
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What a norm expects of n rows. The unadjusted values need no covariates."""
+
+    adjusted: Floats  # (2, n) the mean and the SD; NaN where there is a reason
+    unadjusted: Floats  # (2, n)
+    reasons: Reasons
+    flags: dict[str, Bools]
+
+
+@dataclass(frozen=True)
+class Norm:
+    """An outcome's mean and SD at any age, by stratum and covariates. It holds no rows or ids."""
+
+    outcome: Variable
+    stratified_by: list[Variable]
+    covariates: list[Variable]
+    strata: list[NormStratum]
+    children: int
+    grid: AgeGrid
+    adjusted: NormCurves
+    unadjusted: NormCurves
+    extent: NormExtent
+
+    def describe(self) -> Description:
+        given = ", ".join(["age", *(v.name for v in [*self.stratified_by, *self.covariates])])
+        source = f"An MS² norm for {self.outcome.name}, given {given}: {self.children:,} children."
+        coverage = [self._coverage(index) for index in range(len(self.strata))]
+        return Description(source, "Those of the cohort that it was fitted on.", coverage)
+
+    def groups(self) -> Mapping[str | None, int]:
+        return {None: self.children}
+
+    def select(self, groups: Sequence[str | None]) -> Self:
+        return self
+
+    def score(self, cohort: Cohort, groups: pa.Array | None = None) -> Scores:
+        outcome = self.outcome.read(cohort)
+        found = self.expect(
+            Predictors.read(cohort, self.stratified_by, self.covariates), cohort.reasons
+        )
+        (expected, sd), (plain, plain_sd) = found.adjusted, found.unadjusted
+        return Scores(
+            row=np.arange(len(cohort)),
+            measure=pa.repeat(self.outcome.name, len(cohort)),
+            value=outcome.values,
+            corrected_age_years=cohort.age_years,
+            z=(outcome.values - expected) / sd,
+            reasons=found.reasons.merge(outcome.reasons),
+            flags=found.flags,
+            extras={
+                "expected": expected,
+                "sd": sd,
+                "unadjusted_z": (outcome.values - plain) / plain_sd,
+            },
+        )
+
+    def expect(self, given: Predictors, reasons: Reasons) -> Expectation:
+        """`reasons` are those already known against the rows."""
+        stratum, year, reasons = self._locate(given, reasons)
+        placed, design = reasons.ok, given.design
+        age_years = np.where(placed, given.age_years, self.grid.first_year)
+        reasons = first_reasons(reasons, given.covariates)
+        reasons = reasons.add(self.extent.unseen_level(stratum, design), _NO_LEVEL)
+        adjusted = self.adjusted.at(self.grid, stratum, age_years, design)
+        unadjusted = self.unadjusted.at(self.grid, stratum, age_years, design[:0])
+        flags = {
+            "beyond_ages_seen": placed & self.extent.beyond_ages(stratum, year, age_years),
+            "beyond_covariates_seen": reasons.ok & self.extent.beyond(stratum, year, design),
+        }
+        return Expectation(
+            np.where(reasons.ok, adjusted, np.nan),
+            np.where(placed, unadjusted, np.nan),
+            reasons,
+            flags,
+        )
+
+    def _locate(self, given: Predictors, reasons: Reasons) -> tuple[Ints, Ints, Reasons]:
+        """Each row's stratum and year, which are arbitrary for a row that has a reason."""
+        keys = np.array([stratum.key for stratum in self.strata])
+        stratum = np.minimum(np.searchsorted(keys, given.stratum_key), len(keys) - 1)
+        reasons = first_reasons(reasons, given.strata)
+        reasons = reasons.add(keys[stratum] != given.stratum_key, _NO_STRATUM)
+        exact = self.grid.year(np.where(reasons.ok, given.age_years, 0))
+        year = np.clip(exact, 0, self.grid.years - 1)
+        outside = (year != exact) | ~self.extent.covered[stratum, year]
+        return stratum, year, reasons.add(outside, _NO_AGE)
+
+    def _coverage(self, index: int) -> Coverage:
+        stratum = self.strata[index]
+        sex = next((sex for sex in SEXES if sex == stratum.levels.get("sex")), None)
+        others = {name: level for name, level in stratum.levels.items() if name != "sex"}
+        ages = self.grid.midyears[self.extent.covered[index]]
+        return Coverage(
+            self.outcome.name,
+            sex,
+            float(ages[0] - 0.5),
+            float(ages[-1] + 0.5),
+            group=", ".join(others.values()) or None,
+            n=stratum.n,
+            children=stratum.children,
+        )

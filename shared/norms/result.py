@@ -1,0 +1,128 @@
+"""What a `norm` job gives back."""
+
+from dataclasses import dataclass
+
+from auxo.shared.core.results import Excluded, Result
+from auxo.shared.norms.norm import Norm
+
+
+@dataclass(frozen=True)
+class NormAccuracy:
+    """How closely a model fits. `cv_rmse` is for children who were left out of the fit."""
+
+    rmse: float | None
+    adjusted_r2: float | None
+    cv_rmse: float
+    sse: float
+    parameters: float
+
+
+@dataclass(frozen=True)
+class NormModel:
+    """One model, as a regression per cell and after smoothing. All models have the same rows."""
+
+    label: str
+    strata: list[str]
+    covariates: list[str]
+    n: int
+    children: int
+    unsmoothed: NormAccuracy
+    smoothed: NormAccuracy
+
+
+@dataclass(frozen=True)
+class VariableImportance:
+    """Adjusted R² with this variable and those before it, and how much this one added."""
+
+    variable: str
+    adjusted_r2: float | None
+    improvement: float | None
+
+
+@dataclass(frozen=True)
+class NestedModelTest:
+    """The F test of whether the `full` model, unsmoothed, fits better than the `reduced` one."""
+
+    full: str
+    reduced: str
+    f: float
+    df_numerator: int
+    df_denominator: int
+    p_value: float
+
+
+@dataclass(frozen=True)
+class NormCoefficient:
+    """The intercept or a slope, from the cell's regression and from the smoothed curve."""
+
+    term: str
+    raw: float | None
+    smoothed: float
+
+
+@dataclass(frozen=True)
+class NormCell:
+    """One stratum and year of age. `filled` marks a cell that leant on its neighbours.
+
+    `rmse` is of its own regression, and `unadjusted_rmse` of its mean. `sd` is what scores use.
+    The p values are Shapiro-Wilk's, for residuals with the covariates and without.
+    """
+
+    stratum: dict[str, str]
+    age_years: float
+    n: int
+    filled: bool
+    rmse: float | None
+    unadjusted_rmse: float | None
+    smoothed_rmse: float | None
+    sd: float
+    unadjusted_sd: float
+    mean_z: float | None
+    normality_p: float | None
+    unadjusted_normality_p: float | None
+    coefficients: list[NormCoefficient]
+
+
+@dataclass(frozen=True)
+class NormBuild:
+    """The Normal distribution expected for one build, and that for its age and stratum alone."""
+
+    stratum: dict[str, str]
+    age_years: float
+    covariates: dict[str, float | str]
+    expected: float | None
+    sd: float | None
+    unadjusted_expected: float | None
+    unadjusted_sd: float | None
+    flags: list[str]
+    reason: str | None
+    message: str | None
+
+    @property
+    def label(self) -> str:
+        return ", ".join(
+            f"{name} {value if isinstance(value, str) else format(value, '.4g')}"
+            for name, value in self.covariates.items()
+        )
+
+
+@dataclass(frozen=True)
+class NormResult(Result):
+    """A norm adjusted for covariates, and the evidence for it. `models` starts with its own."""
+
+    outcome: str
+    n: int
+    children: int
+    models: list[NormModel]
+    importance: list[VariableImportance]
+    tests: list[NestedModelTest]
+    cells: list[NormCell]
+    builds: list[NormBuild]
+    excluded: Excluded
+    fitted: Norm
+
+
+def stratum_label(levels: dict[str, str]) -> str:
+    """Such as `female, site 2`. A bare code would not say what it is a code for."""
+    parts = [level if name == "sex" else f"{name} {level}" for name, level in levels.items()]
+    return ", ".join(parts) or "all children"
