@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from auxo.shared.charts.lms_ages import BASIS, AgeScale, age_bins, search_scale
 from auxo.shared.charts.lms_diagnostics import LmsDiagnostics, diagnose
-from auxo.shared.charts.lms_likelihood import Maximum, Sample, maximise
+from auxo.shared.charts.lms_likelihood import Penalised, Sample, maximise
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import FitError
 from auxo.shared.core.notices import Notice
@@ -71,7 +71,8 @@ def fit_lms(age_years: Floats, value: Floats, child: Ints | None = None) -> LmsF
     bins = age_bins(age_years)
     scale, log_median = search_scale(age_years, np.log(value), bins)
     found = maximise(_sample(scale.position(age_years), value, bins), log_median)
-    covariance = found.covariance if child is None else _by_child(found, child[order])
+    loose = found.loosened()
+    covariance = loose.covariance if child is None else _by_child(loose, child[order])
     segment, errors = _tabulate(scale, found.point.coefficients, covariance)
     z = segment.at(age_years).z(value)
     diagnostics = diagnose(age_years, z, found.df)
@@ -99,10 +100,10 @@ def _sample(position: Floats, value: Floats, bins: Runs) -> Sample:
     design = csr_array((local.ravel(), columns, rows), shape=(len(value), BASIS.size))
     bin_design = BASIS.design(bins.sum(position) / bins.sizes)
     sizes = bins.sizes.astype(np.float64)
-    return Sample(np.log(value), design, bin_design, sizes, BASIS.penalty())
+    return Sample(np.log(value), design, bin_design, sizes)
 
 
-def _by_child(found: Maximum, child: Ints) -> Floats:
+def _by_child(found: Penalised, child: Ints) -> Floats:
     """The covariance, with the products of scores between a child's visits added as a sandwich."""
     children, index = np.unique(child, return_inverse=True)
     if len(children) == len(child):

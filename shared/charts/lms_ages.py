@@ -49,7 +49,7 @@ def age_bins(age_years: Floats) -> Runs:
 
 
 def search_scale(age_years: Floats, log_value: Floats, bins: Runs) -> tuple[AgeScale, Floats]:
-    """The scale on which a P-spline of log values has the least BIC, and that spline.
+    """The scale on which a P-spline of log values has the least AIC, and that spline.
 
     With B'B + cP = R'R, the eigenvectors of R⁻ᵀ B'B R⁻¹ diagonalise the fit for every smoothness.
     """
@@ -65,6 +65,6 @@ def search_scale(age_years: Floats, log_value: Floats, bins: Runs) -> tuple[AgeS
     seen = seen[:, None]
     gain = 1 / (seen + _SMOOTHING[:, None] * (1 - seen))  # (powers, smoothings, k)
     residual = n * log_value.var() - (effects**2 * gain * (2 - seen * gain)).sum(axis=-1)
-    bic = n * np.log(np.maximum(residual, 1e-12)) + np.log(n) * (seen * gain).sum(axis=-1)
-    best, smoothness = np.unravel_index(bic.argmin(), bic.shape)
+    aic = n * np.log(np.maximum(residual, 1e-12)) + 2 * (seen * gain).sum(axis=-1)
+    best, smoothness = np.unravel_index(aic.argmin(), aic.shape)
     return scales[best], level + to_coefficients[best] @ (effects * gain)[best, smoothness]

@@ -13,6 +13,7 @@ from auxo.shared.references.curves import NINE_CENTILES_Z
 Moment: TypeAlias = Literal["mean", "variance", "skewness", "kurtosis"]
 _Q_GROUPS, _MIN_Q_ROWS = 30, 25
 _WORMS, _MIN_WORM_ROWS = 6, 50
+_FEWEST_ROWS = 20  # that the test of kurtosis can take
 _WORM_Z = np.linspace(-3, 3, 25)
 
 
@@ -76,11 +77,11 @@ def diagnose(age_years: Floats, z: Floats, df: Floats) -> LmsDiagnostics:
 def _age_groups(age_years: Floats, most: int, min_rows: int) -> Runs:
     """Of about equal size, and never parting rows of one age."""
     size, starts = max(min_rows, len(age_years) // most), [0]
-    while True:
-        end = int(age_years.searchsorted(age_years[starts[-1] + size - 1], "right"))
-        if end + size > len(age_years):
-            return Runs(np.array(starts), np.diff(starts, append=len(age_years)))
-        starts.append(end)
+    for wanted in range(size, len(age_years) - size + 1, size):
+        start = int(age_years.searchsorted(age_years[wanted - 1], "right"))
+        if min(start - starts[-1], len(age_years) - start) >= _FEWEST_ROWS:
+            starts.append(start)
+    return Runs(np.array(starts), np.diff(starts, append=len(age_years)))
 
 
 def _worm(age_years: Floats, z: Floats) -> Worm:

@@ -10,19 +10,19 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from auxo.shared.charts.lms_ages import BASIS
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.errors import FitError
 
-_MAX_STEPS, _MAX_HALVINGS = 200, 25
-_DEVIANCE_TOLERANCE, _DF_TOLERANCE = 0.01, 0.01
-_POWER_PRIOR_SD = 5.0  # of L about 0: it only matters where the data say nothing about skewness
-_SMOOTHING_RANGE = (1e-6, 1e5)  # of a penalty's weight, over the information per coefficient
+_MAX_STEPS, _MAX_HALVINGS = 300, 25
+_TOLERANCE = 0.01  # in the deviance, and in each curve's df
+_ROUGHNESS = BASIS.penalty()
+_POWER_RIDGE = 1 / (BASIS.size * 5**2)  # L has a prior SD of 5, for data silent on skewness
 _MIN_CV = 1e-4
-NO_FIT = FitError(
-    "no_convergence",
-    "The LMS curves did not settle. Look for gross errors or many equal values, "
-    "or use `method: lmsz`.",
-)
+# Weights on roughness, as multiples of `Point.scale`.
+_FIRST_SMOOTHING = np.array([100, 0.1, 10])
+_SMOOTHING_RANGE = (1e-6, 1e4)
+_BAND_SMOOTHING = 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,6 @@ class Sample:
     design: csr_array  # (n, k)
     bin_design: Floats  # (n_bins, k)
     bin_sizes: Floats  # (n_bins,)
-    penalty: Floats  # (k, k) on second differences
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,17 @@ class Point:
         log_scale = log_cv.sum() + self.sample.log_value.sum()
         return float(z @ z + 2 * (log_scale - power @ log_ratio) + len(z) * np.log(2 * np.pi))
 
+    @cached_property
+    def roughness(self) -> Floats:
+        roughness: Floats = (np.diff(self.coefficients, 2) ** 2).sum(axis=1)
+        return roughness
+
+    @property
+    def scale(self) -> Floats:
+        """Each curve's mean information per coefficient."""
+        scale: Floats = np.diag(self.information).reshape(3, -1).mean(axis=1)
+        return scale
+
     def row_scores(self) -> tuple[Floats, Floats, Floats]:
         """Each row's derivatives of the log-likelihood in L, log M and log S."""
         power, log_ratio, log_cv, z = self._rows
@@ -67,6 +77,7 @@ class Point:
     def score(self) -> Floats:
         return np.concatenate([self.sample.design.T @ rows for rows in self.row_scores()])
 
+    @cached_property
     def information(self) -> Floats:
         """Expected, to the order in S that Cole and Green keep. Shape (3k, 3k)."""
         design = self.sample.bin_design
@@ -83,30 +94,69 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Maximum:
+class Penalised:
+    """The penalised likelihood about a point, for one weight on each curve's roughness."""
+
     point: Point
-    penalty: Floats  # (3k, 3k)
-    covariance: Floats  # (3k, 3k) the inverse of information plus penalty
-    df: Floats  # (3,) effective
+    smoothing: Floats  # (3,)
+
+    @cached_property
+    def penalty(self) -> Floats:
+        ridge = np.diag([_POWER_RIDGE, 0, 0])
+        return np.kron(np.diag(self.smoothing), _ROUGHNESS) + np.kron(ridge, np.eye(BASIS.size))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return np.linalg.inv(self.point.information + self.penalty)
+
+    @cached_property
+    def df(self) -> Floats:
+        """Effective, of each curve."""
+        df: Floats = (self.covariance * self.point.information).reshape(3, -1).sum(axis=1)
+        return df
+
+    def objective(self, point: Point) -> float:
+        power = point.coefficients[0]
+        return point.deviance + float(
+            self.smoothing @ point.roughness + _POWER_RIDGE * power @ power
+        )
+
+    def climb(self) -> Point:
+        """A Fisher scoring step, halved until it is no worse."""
+        start = self.point.coefficients
+        step = self.covariance @ (self.point.score() - self.penalty @ start.ravel())
+        for halvings in range(_MAX_HALVINGS):
+            point = Point(self.point.sample, start + step.reshape(start.shape) / 2**halvings)
+            if self.objective(point) <= self.objective(self.point) + 1e-6:
+                return point
+        raise _unsettled()
+
+    def resmooth(self, point: Point) -> Floats:
+        """Schall's (1991) update: each curve's df beyond a straight line, over its roughness."""
+        blocks = np.einsum("aiaj->aij", self.covariance.reshape(3, BASIS.size, 3, -1))
+        bends = BASIS.size - 2 - self.smoothing * (blocks * _ROUGHNESS).sum(axis=(1, 2))
+        return np.maximum(bends, 1e-8) / np.maximum(point.roughness, 1e-30)
+
+    def loosened(self) -> "Penalised":
+        """For bands: a curve that was fitted as nearly straight may still bend."""
+        return Penalised(self.point, np.minimum(self.smoothing, _BAND_SMOOTHING * self.point.scale))
 
 
-def maximise(sample: Sample, log_median: Floats) -> Maximum:
+def maximise(sample: Sample, log_median: Floats) -> Penalised:
     """Fisher scoring from a first median curve, with a step in smoothness after each step."""
+    start = _start(sample, log_median)
+    limits = np.outer(_SMOOTHING_RANGE, start.scale)
+    current = Penalised(start, start.scale * _FIRST_SMOOTHING)
     with np.errstate(all="ignore"):  # a step that overflows is halved
-        point = _start(sample, log_median)
-        scale = np.diag(point.information()).reshape(3, -1).mean(axis=1)
-        smoothing, df = scale * (100, 0.1, 10), np.zeros(3)
         for _ in range(_MAX_STEPS):
-            found = _linearise(point, smoothing)
-            point = _climb(found)
-            moved = abs(point.deviance - found.point.deviance)
-            if moved < _DEVIANCE_TOLERANCE and np.abs(found.df - df).max() < _DF_TOLERANCE:
-                return found
-            smoothing = np.clip(
-                _resmooth(found, point, smoothing), *np.outer(_SMOOTHING_RANGE, scale)
-            )
-            df = found.df
-    raise NO_FIT
+            point = current.climb()
+            last, current = current, Penalised(point, np.clip(current.resmooth(point), *limits))
+            if point.coefficients[2].min() < np.log(_MIN_CV):
+                break
+            moved = abs(point.deviance - last.point.deviance), *np.abs(current.df - last.df)
+            if max(moved) < _TOLERANCE:
+                return current
+    raise _unsettled()
 
 
 def _start(sample: Sample, log_median: Floats) -> Point:
@@ -117,34 +167,6 @@ def _start(sample: Sample, log_median: Floats) -> Point:
     return Point(sample, np.array([0 * flat, log_median, np.log(cv) * flat]))
 
 
-def _linearise(point: Point, smoothing: Floats) -> Maximum:
-    size = len(point.sample.penalty)
-    penalty = np.kron(np.diag(smoothing), point.sample.penalty)
-    penalty[range(size), range(size)] += 1 / (size * _POWER_PRIOR_SD**2)
-    information = point.information()
-    covariance = np.linalg.inv(information + penalty)
-    df = (covariance * information).sum(axis=1).reshape(3, size).sum(axis=1)
-    return Maximum(point, penalty, covariance, df)
-
-
-def _climb(at: Maximum) -> Point:
-    def objective(point: Point) -> float:
-        flat = point.coefficients.ravel()
-        return point.deviance + float(flat @ at.penalty @ flat)
-
-    start = at.point.coefficients
-    step = at.covariance @ (at.point.score() - at.penalty @ start.ravel())
-    for halvings in range(_MAX_HALVINGS):
-        point = Point(at.point.sample, start + step.reshape(start.shape) / 2**halvings)
-        if objective(point) <= objective(at.point) + 1e-6:
-            return point
-    raise NO_FIT
-
-
-def _resmooth(at: Maximum, point: Point, smoothing: Floats) -> Floats:
-    """Schall's (1991) update: each curve's df beyond a straight line, over its roughness."""
-    penalty = point.sample.penalty
-    blocks = np.einsum("aiaj->aij", at.covariance.reshape(3, len(penalty), 3, -1))
-    bends = len(penalty) - 2 - smoothing * (blocks * penalty).sum(axis=(1, 2))
-    roughness = (np.diff(point.coefficients, 2) ** 2).sum(axis=1)
-    return np.maximum(bends, 1e-8) / np.maximum(roughness, 1e-30)
+def _unsettled() -> FitError:
+    advice = "Look for gross errors or many equal values, or use `method: lmsz`."
+    return FitError("no_convergence", f"The LMS curves did not settle. {advice}")

@@ -1,0 +1,170 @@
+"""The chart that clinicians know: one measure and sex on A4, nine centiles on a fine grid."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from auxo.shared.cohort.cohort import UNITS, Cohort, Measure, Sex
+from auxo.shared.references.child import ChildPoints, child_points
+from auxo.shared.references.curves import NINE_CENTILES_Z, covered
+from auxo.shared.references.gestation import GESTATION_RULES
+from auxo.shared.references.reference import Centiles, Coverage, Description, GrowthReference
+from auxo.shared.reports import style
+from auxo.shared.reports.views import Drawing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_A4_INCHES = (210 / 25.4, 297 / 25.4)
+_LEFT, _RIGHT, _TOP = 0.085, 0.9, 0.905  # of the page
+_LINE, _LINE_CHARACTERS = 0.0112, 132  # of the small print
+_CENTILE_NAMES = ("0.4th", "2nd", "9th", "25th", "50th", "75th", "91st", "98th", "99.6th")
+_BANDED = [1, 4, 7]  # nine bands would run into each other
+_INFANCY_YEARS = 2
+_OFF_THE_PAGE = 3  # times the highest median: with negative L, a high centile can soar
+_MAX_LISTED = 12
+_DISCLAIMER = "Made by Auxo, which is not a certified medical device."
+
+
+@dataclass(frozen=True)
+class _Page:
+    measure: Measure
+    sex: Sex
+    subtitle: str
+    centiles: Centiles
+    child: ChildPoints | None
+    small_print: list[str]
+
+
+def printable_chart(
+    reference: GrowthReference,
+    measure: Measure,
+    sex: Sex,
+    group: str | None = None,
+    child: Cohort | None = None,
+    name: str = "",
+) -> Drawing:
+    """`child` is one child's rows, to plot at their corrected ages; `name` is the reference's."""
+    coverage = [c for c in covered(reference, group) if (c.measure, c.sex) == (measure, sex)]
+    centiles = reference.centiles(measure, sex, NINE_CENTILES_Z, None, group)
+    points = None if child is None else child_points(reference, child, measure, sex, group)
+    description = reference.describe()
+    paragraphs = [*_about_child(points, measure), *_about_chart(description, centiles)]
+    lines = [
+        line for text in paragraphs for line in textwrap.wrap(text, _LINE_CHARACTERS, max_lines=6)
+    ]
+    page = _Page(measure, sex, _subtitle(name, coverage, description), centiles, points, lines)
+    return lambda figure: _draw_page(figure, page)
+
+
+def _subtitle(name: str, coverage: list[Coverage], description: Description) -> str:
+    names = [text[:60] for text in (name, *(c.group for c in coverage)) if text]
+    sizes = [
+        f"{c.n:,} measurements" + (f" of {c.children:,} children" if c.children else "")
+        for c in coverage
+        if c.n
+    ]
+    baseline = [f"baseline {description.baseline[:40]}"] if description.baseline else []
+    return "  ·  ".join([*names, *sizes, *baseline])
+
+
+def _about_chart(description: Description, centiles: Centiles) -> list[str]:
+    key = ["The nine centiles are two thirds of a standard deviation apart."]
+    if centiles.bands:
+        key.append("Shading shows 95% confidence bands for the 2nd, 50th and 98th.")
+    if description.gestation and GESTATION_RULES[description.gestation] not in description.source:
+        key.append(GESTATION_RULES[description.gestation])
+    notes = [f"Note: {notice.message}" for notice in centiles.notices[:8]]
+    return [*notes, " ".join(key), f"{description.source} {description.terms}", _DISCLAIMER]
+
+
+def _about_child(child: ChildPoints | None, measure: Measure) -> list[str]:
+    if child is None:
+        return []
+    latest = zip(child.age_years, child.value, child.z, strict=True)
+    visits = [f"{a:.2f} y: {v:.4g} {UNITS[measure]}, z {z:+.2f}" for a, v, z in latest]
+    unbroken = [visit.replace(" ", "\N{NO-BREAK SPACE}") for visit in visits[-_MAX_LISTED:]]
+    who = "This child" if child.id is None else f"Child {child.id[:60]}"
+    which = f", last {_MAX_LISTED} of {len(visits)}" if len(visits) > _MAX_LISTED else ""
+    return [f"{who} (●){which}:  {';  '.join(unbroken)}", *child.caveats]
+
+
+def _draw_page(figure: "Figure", page: _Page) -> None:
+    figure.set_layout_engine("none")
+    figure.set_size_inches(*_A4_INCHES)
+    title = f"{style.MEASURE_NAMES[page.measure]}: {'boys' if page.sex == 'male' else 'girls'}"
+    figure.text(_LEFT, 0.952, title, size=20, weight="bold", color=style.SEX_COLOURS[page.sex])
+    figure.text(_LEFT, 0.929, page.subtitle, size=min(10.5, 950 / (len(page.subtitle) + 1)))
+    for place, line in enumerate(reversed(page.small_print)):
+        figure.text(_LEFT, 0.03 + _LINE * place, line, size=7)
+    spans = _spans(page)
+    grid = figure.add_gridspec(
+        len(spans), height_ratios=[1, 1.75][-len(spans) :], hspace=0.12, left=_LEFT, right=_RIGHT,
+        top=_TOP, bottom=0.08 + _LINE * len(page.small_print),
+    )  # fmt: skip
+    for place, (low, high) in enumerate(spans):
+        _draw_panel(figure.add_subplot(grid[place]), page, low, high)
+
+
+def _spans(page: _Page) -> list[tuple[float, float]]:
+    """The ages of each panel. Infancy has its own where it would be cramped."""
+    ages = np.append(page.centiles.age_years, page.child.age_years if page.child else [])
+    low, high = float(ages.min()), float(max(ages.max(), ages.min() + 0.1))
+    if low < 1 and high > 5:
+        return [(low, _INFANCY_YEARS), (_INFANCY_YEARS, high)]
+    return [(low, high)]
+
+
+def _draw_panel(axes: "Axes", page: _Page, low: float, high: float) -> None:
+    in_months = high <= 3
+    per_year = 12 if in_months else 1
+    _draw_centiles(axes, page, low, high, per_year)
+    if page.child:
+        shown = (page.child.age_years >= low) & (page.child.age_years <= high)
+        ages, values = page.child.age_years[shown] * per_year, page.child.value[shown]
+        axes.plot(ages, values, "o", color=style.INK, markersize=4.5, markeredgecolor="white",
+                  markeredgewidth=0.5, clip_on=False, zorder=5)  # fmt: skip
+    axes.margins(y=0.03)
+    axes.set(xlim=(low * per_year, high * per_year), ylim=axes.get_ylim())
+    _draw_bands(axes, page, per_year)
+    axes.set_xlabel(f"Corrected age ({'months' if in_months else 'years'})")
+    axes.set_ylabel(style.axis_label(page.measure))
+    _draw_grid(axes, style.SEX_COLOURS[page.sex])
+
+
+def _draw_centiles(axes: "Axes", page: _Page, low: float, high: float, per_year: int) -> None:
+    centiles, colour = page.centiles, style.SEX_COLOURS[page.sex]
+    shown = (centiles.age_years >= low) & (centiles.age_years <= high)
+    ages, curves = centiles.age_years[shown] * per_year, centiles.value[:, shown]
+    curves = np.where(curves > _OFF_THE_PAGE * np.fmax.reduce(curves[4], initial=0), np.nan, curves)
+    for place, (name, values) in enumerate(zip(_CENTILE_NAMES, curves, strict=True)):
+        dashes = "-" if place % 2 else (0, (5, 2))  # as on the UK's charts
+        axes.plot(
+            ages, values, color=colour, linewidth=1.4 if place == 4 else 0.9, linestyle=dashes
+        )
+        for end in np.flatnonzero(np.isfinite(values))[-1:]:
+            axes.annotate(name, (ages[end], values[end]), (3, 0), textcoords="offset points",
+                          va="center", size=6.5, color=colour, weight="bold")  # fmt: skip
+
+
+def _draw_bands(axes: "Axes", page: _Page, per_year: int) -> None:
+    if page.centiles.bands:
+        ages, colour = page.centiles.age_years * per_year, style.SEX_COLOURS[page.sex]
+        for lower, upper in zip(*(limit[_BANDED] for limit in page.centiles.bands), strict=True):
+            axes.fill_between(ages, lower, upper, color=colour, alpha=0.11, linewidth=0)
+
+
+def _draw_grid(axes: "Axes", colour: str) -> None:
+    from matplotlib.ticker import AutoMinorLocator
+
+    axes.locator_params(axis="x", nbins=22, steps=[1, 2, 10], integer=True)
+    axes.locator_params(axis="y", nbins=int(36 * axes.get_position().height), steps=[1, 2, 5, 10])
+    axes.minorticks_on()
+    axes.xaxis.set_minor_locator(AutoMinorLocator(4))
+    axes.grid(which="major", color=colour, alpha=0.35, linewidth=0.5)
+    axes.grid(which="minor", color=colour, alpha=0.14, linewidth=0.35)
+    axes.tick_params(which="both", length=0, labelsize=8)
+    axes.spines[:].set(visible=True, color=colour)
