@@ -9,7 +9,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from auxo.shared.core.arrays import Floats
+from auxo.shared.core.notices import Notice
 from auxo.shared.models.visits import Visits
 
 
@@ -55,9 +58,17 @@ class GrowthModel(ABC):
     def noise_variance(self, at: Visits) -> Floats | float:
         """Positive, and shaped like `at` or the same for all. For t noise, its squared scale."""
 
+    def mean_error(self, at: Visits) -> Floats:
+        """F, (n, p), with FF' the sampling covariance of `mean`. By default there is none."""
+        return np.empty((len(at), 0))
+
     def predictive_covariance(self, left: Visits, right: Visits) -> Floats | None:
         """The part of `covariance` that predictions draw on, if it is not the whole."""
         return None
+
+    def notices(self) -> list[Notice]:
+        """Caveats about this fit."""
+        return []
 
     @property
     def noise_df(self) -> float:

@@ -1,7 +1,8 @@
 """Prediction from any growth model: the Normal distribution of new visits, given earlier ones.
 
 With V the covariance of a child's residuals r and k their covariance with a new visit, the weights
-are w = V⁻¹k, the prediction is mean + w'r, and its error variance is var - w'k.
+are w = V⁻¹k, the prediction is mean + w'r, and its error variance is var - w'k. To that are added
+the noise, and as much of the error in the fitted mean as the child's own residuals do not cancel.
 """
 
 import math
@@ -15,6 +16,7 @@ from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.models.model import GrowthModel
 from auxo.shared.models.visits import Visits
 
+_BLOCK = 2**14  # visits predicted at a time
 _MAX_CELLS = 2**19  # in a batch's covariance matrices
 _REWEIGHTINGS = 5
 
@@ -38,18 +40,30 @@ class _Padded:
 
 def predict(model: GrowthModel, seen: Visits, asked: Visits, level: float = 0.95) -> Forecast:
     """Predict each visit in `asked` from the visits in `seen`, if any, that have its `child`."""
-    centre = model.mean(asked)
-    variance = _own_variance(model, asked)
+    forecast = np.empty((3, len(asked)))
+    for start in range(0, len(asked), _BLOCK):
+        block = asked.take(np.s_[start : start + _BLOCK])
+        first, stop = np.searchsorted(seen.child, [block.child[0], block.child[-1] + 1])
+        centre, variance = _moments(model, seen.take(np.s_[first:stop]), block)
+        margin = _margin(model, np.maximum(variance, 0), model.noise_variance(block), level)
+        forecast[:, start : start + _BLOCK] = centre, centre - margin, centre + margin
+    return Forecast(*map(model.from_scale, forecast))
+
+
+def _moments(model: GrowthModel, seen: Visits, asked: Visits) -> tuple[Floats, Floats]:
+    """Each prediction, and the variance of its error without the noise."""
+    centre, variance = model.mean(asked), _own_variance(model, asked)
     residual = model.to_scale(seen.value) - model.mean(seen)
+    seen_error, mean_error = model.mean_error(seen), model.mean_error(asked)
     for old, new in _batches(seen, asked):
-        shift, explained = _condition(
+        weights, explained = _condition(
             model, seen.take(old.rows), residual[old.rows], old.real, asked.take(new.rows)
         )
         rows = new.rows[new.real]
-        centre[rows] += shift[new.real]
+        centre[rows] += np.vecmat(residual[old.rows], weights)[new.real]
         variance[rows] -= explained[new.real]
-    margin = _margin(model, np.maximum(variance, 0), model.noise_variance(asked), level)
-    return Forecast(*(model.from_scale(centre + side * margin) for side in (0, -1, 1)))
+        mean_error[rows] -= (weights.mT @ seen_error[old.rows])[new.real]
+    return centre, variance + np.vecdot(mean_error, mean_error)
 
 
 def _own_variance(model: GrowthModel, at: Visits) -> Floats:
@@ -67,15 +81,14 @@ def _margin(model: GrowthModel, variance: Floats, noise: Floats | float, level: 
 def _condition(
     model: GrowthModel, seen: Visits, residual: Floats, real: Bools, asked: Visits
 ) -> tuple[Floats, Floats]:
-    """What a batch's earlier visits (b, m) add to the mean and take from the variance (b, k)."""
+    """The weights (b, m, k) of a batch's earlier visits, and the variance they explain (b, k)."""
     within = model.covariance(seen, seen) * (real[:, :, None] & real[:, None, :])
     noise = _noise_given(model, within, residual * real, model.noise_variance(seen))
     between = model.covariance(seen, asked) * real[:, :, None]
     part = model.predictive_covariance(seen, asked)
     used = between if part is None else part * real[:, :, None]
     weights = np.linalg.solve(_plus_diagonal(within, noise), used)
-    shift = np.einsum("bmk,bm->bk", weights, residual)
-    return shift, np.einsum("bmk,bmk->bk", weights, 2 * between - used)
+    return weights, np.einsum("bmk,bmk->bk", weights, 2 * between - used)
 
 
 def _noise_given(

@@ -1,0 +1,63 @@
+"""The `model` job: one growth model, fitted to a whole cohort."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from marshmallow import Schema
+
+from auxo.shared.core.results import Output
+from auxo.shared.jobs.kind import Kind, Part, Task
+from auxo.shared.jobs.model_field import ModelField
+from auxo.shared.jobs.options import measure
+from auxo.shared.models.fitted import ModelResult, fit_model, population_curves
+from auxo.shared.models.sample import Sample
+from auxo.shared.models.spec import ModelSpec
+from auxo.shared.reports.model import VIEWS
+from auxo.shared.reports.views import Views
+
+
+class ModelOptions(Schema):
+    measure = measure()
+    model = ModelField(
+        "A model's type, or `{type, name, ...options}`.",
+        load_default=ModelSpec.parse("gp").as_request(),
+    )
+
+
+class ModelKind(Kind[ModelResult, ModelResult]):
+    name = "model"
+    summary = "Fit a growth model to a cohort, to predict from"
+    options = ModelOptions
+    example: ClassVar[Mapping[str, Any]] = {"measure": "height", "model": "gp"}
+    piece = ModelResult
+    result = ModelResult
+    serves_as = "model"
+
+    def split(self, task: Task) -> Sequence[Part]:
+        _sample(task)
+        return [Part()]
+
+    def run(self, task: Task, spec: None) -> ModelResult:
+        return fit_model(_sample(task), _spec(task))
+
+    def combine(self, task: Task, pieces: Sequence[ModelResult]) -> Output[ModelResult]:
+        sample, result = _sample(task), pieces[0]
+        curves = population_curves(result.fitted, sample.visits())
+        return Output(result, {"curves": curves, "measurements": sample.table()})
+
+    def views(self, options: Mapping[str, Any]) -> Views[ModelResult]:
+        return VIEWS
+
+    def columns_used(self, task: Task) -> set[str]:
+        return {task.options["measure"], *_spec(task).covariates}
+
+
+def _spec(task: Task) -> ModelSpec:
+    return ModelSpec.parse(task.options["model"])
+
+
+def _sample(task: Task) -> Sample:
+    return Sample.to_fit(task.cohort, task.options["measure"], [_spec(task)])
+
+
+KIND = ModelKind()

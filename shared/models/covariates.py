@@ -1,0 +1,71 @@
+"""Columns of a cohort as terms of a model's mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auxo.shared.cohort.cohort import Cohort, Measure
+from auxo.shared.core.arrays import Floats
+from auxo.shared.core.errors import InputError
+
+_MAX_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class ModelCovariate:
+    """A column of numbers, or of labels with an indicator for each of `levels` but the first."""
+
+    name: str
+    levels: list[str]
+    changes_with_age: bool = False
+
+    @classmethod
+    def learn(cls, cohort: Cohort, name: str, measure: Measure) -> Self:
+        _refuse_outcome(name, measure)
+        covariate = cls(name, _levels(cohort, name))
+        values = covariate.encode(cohort)
+        known = np.flatnonzero(~np.isnan(values).any(axis=1))
+        known = known[np.argsort(cohort.child[known])]
+        changes = np.diff(values[known], axis=0)[np.diff(cohort.child[known]) == 0].any()
+        return replace(covariate, changes_with_age=bool(changes))
+
+    @property
+    def terms(self) -> list[str]:
+        return [f"{self.name}={level}" for level in self.levels[1:]] or [self.name]
+
+    def encode(self, cohort: Cohort) -> Floats:
+        """Shape (n_rows, n_terms), and NaN where a cell is empty or has an unknown level."""
+        if not self.levels:
+            return cohort.numbers(self.name)[0][:, None]
+        found = pc.index_in(cohort.labels(self.name), pa.array(self.levels))
+        level = found.to_numpy(zero_copy_only=False)[:, None]
+        return np.where(np.isnan(level), np.nan, level == np.arange(1, len(self.levels)))
+
+
+def encode(cohort: Cohort, covariates: Sequence[ModelCovariate]) -> Floats:
+    return np.hstack([np.empty((len(cohort), 0)), *(each.encode(cohort) for each in covariates)])
+
+
+def _levels(cohort: Cohort, name: str) -> list[str]:
+    """Empty if most cells are numbers."""
+    if name != "sex" and name not in cohort.others.column_names:
+        return []
+    labels = cohort.labels(name).drop_null()
+    if name != "sex" and 2 * np.isfinite(cohort.numbers(name)[0]).sum() > len(labels):
+        return []
+    levels = pc.unique(labels)
+    if not 2 <= len(levels) <= _MAX_LEVELS:
+        message = f"The covariate `{name}` must hold numbers, or 2 to {_MAX_LEVELS} labels."
+        raise InputError("invalid_covariate", message, column=name)
+    return sorted(levels.to_pylist())
+
+
+def _refuse_outcome(name: str, measure: Measure) -> None:
+    derived = name == "bmi" and measure in ("height", "weight")
+    if derived or name.removesuffix("_cm").removesuffix("_kg") in (measure, "id", "value"):
+        message = f"`{name}` cannot be a covariate: it gives away what is to be predicted."
+        raise InputError("invalid_covariate", message, column=name)

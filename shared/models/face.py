@@ -1,0 +1,140 @@
+"""Sparse FACE: fast covariance estimation, Xiao, Li, Checkley and Crainiceanu (2018).
+
+C(s, t) = b(s)'Θb(t) for B-splines b and a symmetric Θ. With r a child's residuals and B its basis,
+Θ and the noise s² minimise Σ |rr' - BΘB' - s²I|² + λ tr(ΘD'DΘ). That sum depends on the rows only
+through each child's B'B, B'r, r'r and count, so the products of residuals are never written out.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.core.errors import FitError
+from auxo.shared.models.curves import Smoother, continued
+from auxo.shared.models.visits import Visits
+from auxo.shared.numerics.products import cross_products
+from auxo.shared.numerics.splines import SplineBasis
+
+_RELATIVE_SMOOTHING = np.logspace(-4, 2, 13)
+
+
+@dataclass(frozen=True)
+class Components:
+    """The eigenfunctions of a covariance, with a mean square of 1 over the ages fitted."""
+
+    basis: SplineBasis
+    coefficients: Floats  # (basis.size, k)
+    variances: Floats  # (k,)
+    noise_variance: float
+    smoothing: float
+
+    def functions(self, age_years: Floats) -> Floats:
+        """Shape (*age_years.shape, k)."""
+        return continued(self.basis, age_years) @ self.coefficients
+
+    def covariance(self, left: Visits, right: Visits) -> Floats:
+        scaled = self.functions(left.age_years) * self.variances
+        return scaled @ self.functions(right.age_years).mT
+
+
+def fit_face(visits: Visits, residual: Floats, size: int, share: float) -> Components:
+    """The leading components, that explain `share` of the variance.
+
+    Least squares can put s² at or below 0, so it is held at or above its likeliest value.
+    """
+    basis = SplineBasis.spanning(visits.age_years, size)
+    sums = _Sums.of(visits, basis, residual)
+    gram, moments = sums.normal_equations()
+    smoother = Smoother.of(gram, _penalty(basis), _RELATIVE_SMOOTHING)
+    candidates = smoother.solve(moments)
+    squares = np.einsum("lp,lp->l", candidates @ gram - 2 * moments, candidates)
+    best = smoother.best(squares, map(sums.scores, candidates))
+    coefficients, variances = _eigenfunctions(basis, _unfold(candidates[best], size), share)
+    noise = max(candidates[best, -1], sums.likeliest_noise(coefficients * np.sqrt(variances)))
+    return Components(basis, coefficients, variances, float(noise), float(smoother.smoothing[best]))
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Each child's B'B, B'r, r'r and number of visits."""
+
+    bb: Floats  # (n_children, c, c)
+    br: Floats  # (n_children, c)
+    rr: Floats  # (n_children,)
+    count: Floats  # (n_children,)
+
+    @classmethod
+    def of(cls, visits: Visits, basis: SplineBasis, residual: Floats) -> Self:
+        rows = np.column_stack([basis.design(visits.age_years), residual])
+        sums = cross_products(visits.children, rows, rows)
+        bb = np.ascontiguousarray(sums[:, :-1, :-1])
+        return cls(bb, sums[:, -1, :-1], sums[:, -1, -1], visits.children.sizes.astype(float))
+
+    def normal_equations(self) -> tuple[Floats, Floats]:
+        """X'X and X'y, for the lower triangle of Θ and then s²."""
+        size = self.br.shape[1]
+        flat, fold = self.bb.reshape(len(self.bb), -1), _duplication(size)
+        kronecker = (flat.T @ flat).reshape((size,) * 4).swapaxes(1, 2).reshape(size**2, -1)
+        diagonal = flat.sum(0) @ fold
+        gram = np.block(
+            [[fold.T @ kronecker @ fold, diagonal[:, None]], [diagonal, self.count.sum()]]
+        )
+        return gram, np.append((self.br.T @ self.br).ravel() @ fold, self.rr.sum())
+
+    def scores(self, parameters: Floats) -> Floats:
+        """Each child's X'(y - X parameters)."""
+        size = self.br.shape[1]
+        theta, noise = _unfold(parameters, size), parameters[-1]
+        fitted = self.bb @ theta + noise * np.eye(size)
+        products = self.br[:, :, None] * self.br[:, None, :] - fitted @ self.bb
+        trace = self.rr - np.einsum("ijk,jk->i", self.bb, theta) - noise * self.count
+        return np.column_stack([products.reshape(len(trace), -1) @ _duplication(size), trace])
+
+    def likeliest_noise(self, factor: Floats) -> float:
+        """The s² of maximum likelihood, if Θ = factor factor'."""
+        values, vectors = np.linalg.eigh(factor.T @ self.bb @ factor)
+        values, along = np.maximum(values, 0), np.vecmat(self.br @ factor, vectors) ** 2
+        squares, rows = self.rr.sum(), self.count.sum()
+
+        def deviance(log_noise: float) -> float:
+            noise = np.exp(log_noise)
+            left = squares - np.sum(along / (values + noise))
+            return float(rows * log_noise + np.log1p(values / noise).sum() + left / noise)
+
+        most = np.log(squares / rows)
+        found = minimize_scalar(deviance, bounds=(most - 12, most), options={"xatol": 1e-3})
+        return float(np.exp(found.x))
+
+
+@cache
+def _duplication(size: int) -> Floats:
+    """G with vec Θ = G (the lower triangle of Θ)."""
+    row, column = np.tril_indices(size)
+    matrix = np.zeros((size, size, len(row)))
+    matrix[row, column, np.arange(len(row))] = matrix[column, row, np.arange(len(row))] = 1
+    return matrix.reshape(size**2, -1)
+
+
+def _unfold(parameters: Floats, size: int) -> Floats:
+    return (_duplication(size) @ parameters[:-1]).reshape(size, size)
+
+
+def _penalty(basis: SplineBasis) -> Floats:
+    fold = _duplication(basis.size)
+    return np.pad(fold.T @ np.kron(np.eye(basis.size), basis.penalty()) @ fold, (0, 1))
+
+
+def _eigenfunctions(basis: SplineBasis, theta: Floats, share: float) -> tuple[Floats, Floats]:
+    """Coefficients and eigenvalues. Negative eigenvalues are cut."""
+    grid = basis.design(np.linspace(basis.low, basis.high, 200))
+    root = np.linalg.cholesky(grid.T @ grid / len(grid))
+    values, vectors = np.linalg.eigh(root.T @ theta @ root)
+    if values[-1] <= 0:
+        raise FitError("no_covariance", "No child's visits are more alike than any others.")
+    positive = values[values > 1e-9 * values[-1]][::-1]
+    kept = positive[np.cumsum(positive) - positive < share * positive.sum()]
+    return np.linalg.solve(root.T, vectors[:, ::-1][:, : len(kept)]), kept

@@ -1,0 +1,98 @@
+"""Functional concurrent regression, Leroux, Xiao, Crainiceanu and Checkley (2018).
+
+y = a smooth mean + sex + covariates + the child's smooth deviation + noise. The fixed part is first
+fitted as if rows were independent, and FACE finds the eigenfunctions of its residuals. Then all is
+refitted by REML, with those eigenfunctions as random effects.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from msgspec import Meta
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.core.notices import Notice
+from auxo.shared.models.curves import MeanCurve, MeanDesign
+from auxo.shared.models.face import Components
+from auxo.shared.models.fpca import Fpca, FpcaOptions, fit_in_turn
+from auxo.shared.models.reml import ChildSums, Profile, named_effects, search
+from auxo.shared.models.visits import Visits
+
+
+@dataclass(frozen=True)
+class FcrOptions(FpcaOptions):
+    """As `fpca`, with sex and covariates in the mean, and a joint refit by REML."""
+
+    covariates: Annotated[
+        list[str], Meta(max_length=10, description="Columns that shift the mean, beside sex.")
+    ] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Fcr(Fpca):
+    options: ClassVar[type] = FcrOptions
+    cost: ClassVar[float] = 1.8
+    terms: list[str]  # `male`, then the covariates
+
+    @classmethod
+    def fit(cls, visits: Visits, options: FpcaOptions) -> Self:
+        design = MeanDesign.of(visits, options.mean_basis_size, linear_terms=True)
+        curve, components = fit_in_turn(visits, design, options)
+        joint = _Joint.of(visits, design, components)
+        ratios = np.maximum(components.variances / components.noise_variance, 0.1)
+        start = [*np.log(ratios), np.log(curve.smoothing * visits.children.sizes.mean())]
+        bounds = [(value - 20, value + 15) for value in start]
+        found, convergence = search(joint.deviance, start, bounds, len(visits.children))
+        best = joint.profile(found)
+        coefficients = best.fixed_effects.copy()
+        coefficients[: design.basis.size] += visits.value.mean()
+        variances = np.exp(found[:-1]) * best.variance
+        return cls(
+            convergence,
+            MeanCurve(design, coefficients, best.effects_factor(), float(np.exp(found[-1]))),
+            replace(components, variances=variances, noise_variance=best.variance),
+            ["male", *visits.covariate_names],
+        )
+
+    def parameters(self) -> dict[str, Any]:
+        curve, linear = self.curve, np.s_[self.curve.design.basis.size :]
+        effects = curve.design.scales @ curve.coefficients[linear]
+        factor = curve.design.scales @ curve.error_factor[linear]
+        return named_effects(self.terms, effects, factor) | super().parameters()
+
+    def notices(self) -> list[Notice]:
+        kept = self.curve.design.scales.any(axis=1)
+        return [
+            Notice("covariate_dropped", f"`{name}` is constant, or repeats the terms before it.")
+            for name, used in zip(self.terms[1:], kept[1:], strict=True)
+            if not used
+        ]
+
+
+@dataclass(frozen=True)
+class _Joint:
+    """The parameters are logs: of each component's variance over s², and of the mean's λ."""
+
+    sums: ChildSums
+    penalty: Floats
+    rank: int  # of the penalty
+
+    @classmethod
+    def of(cls, visits: Visits, design: MeanDesign, components: Components) -> Self:
+        x, z = design(visits), components.functions(visits.age_years)
+        zxy = np.column_stack([z, x, visits.value - visits.value.mean()])
+        rank = design.basis.size - 2
+        sums = ChildSums.of(visits.children, zxy, z.shape[1], len(x) - (x.shape[1] - rank))
+        return cls(sums, design.penalty(), rank)
+
+    def profile(self, parameters: Floats) -> Profile:
+        factor = np.diag(np.exp(parameters[:-1] / 2))
+        return Profile.at(self.sums, factor, np.exp(parameters[-1]) * self.penalty)
+
+    def deviance(self, parameters: Floats) -> tuple[float, Floats]:
+        best = self.profile(parameters)
+        by_smoothing = np.sum(best.sensitivity[:-1, :-1] * self.penalty)
+        gradient = np.append(np.diag(best.gradient()), by_smoothing) * np.exp(parameters)
+        gradient[-1] -= self.rank
+        return best.deviance - self.rank * parameters[-1], gradient

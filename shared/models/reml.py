@@ -1,0 +1,118 @@
+"""Restricted maximum likelihood for y = Xβ + Zb + e, from each child's sums.
+
+e has variance s²I, and each child's b has s²LL'. With V = I + ZLL'Z' and P a penalty on β,
+-2 log-likelihood = df (1 + log(2π RSS / df)) + Σ log|V| + log|X'V⁻¹X + P|, with β and s² profiled
+out. Woodbury's identity leaves only matrices the size of b, so no step goes back to the rows.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.models.model import Convergence
+from auxo.shared.numerics.products import cross_products, square_root
+from auxo.shared.numerics.runs import Runs
+
+_GRADIENT_TOLERANCE = 1e-4  # of the deviance per child
+_STALLED_TOLERANCE = 1e-2  # the same, where rounding stops the line search first
+
+
+@dataclass(frozen=True)
+class ChildSums:
+    """Cross-products of Z, which has k columns, and W = [X y], which has q."""
+
+    zz: Floats  # (n_children, k, k)
+    zw: Floats  # (n_children, k, q)
+    ww: Floats  # (q, q) over all rows
+    df: int  # rows less unpenalised fixed effects
+
+    @classmethod
+    def of(cls, children: Runs, zxy: Floats, k: int, df: int) -> Self:
+        """From the rows of [Z X y]."""
+        products = cross_products(children, zxy[:, :k], zxy)
+        return cls(products[..., :k], products[..., k:], (zxy.T @ zxy)[k:, k:], df)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The best β and s² for one L and P."""
+
+    sums: ChildSums
+    deviance: float
+    fixed_effects: Floats  # (p,)
+    inverse_information: Floats  # (p, p): the covariance of β over s²
+    variance: float  # s²
+    posterior: Floats  # (n_children, k, k): the covariance of b given y and β, over s²
+    shrunk: Floats  # (n_children, k, q): posterior Z'W
+
+    @classmethod
+    def at(cls, sums: ChildSums, factor: Floats, penalty: Floats | float = 0.0) -> Self:
+        inner = factor.T @ sums.zz @ factor + np.eye(len(factor))
+        posterior = factor @ np.linalg.inv(inner) @ factor.T
+        shrunk = posterior @ sums.zw
+        gram = sums.ww - np.tensordot(sums.zw, shrunk, ((0, 1), (0, 1)))  # W'V⁻¹W
+        information = gram[:-1, :-1] + penalty
+        inverse = np.linalg.inv(information)
+        effects = inverse @ gram[:-1, -1]
+        variance = max(gram[-1, -1] - effects @ gram[:-1, -1], 1e-14 * sums.ww[-1, -1]) / sums.df
+        deviance = sums.df * (1 + np.log(2 * np.pi * variance))
+        deviance += np.linalg.slogdet(inner)[1].sum() + np.linalg.slogdet(information)[1]
+        return cls(sums, float(deviance), effects, inverse, float(variance), posterior, shrunk)
+
+    @property
+    def sensitivity(self) -> Floats:
+        """The deviance's derivative by W'V⁻¹W, (q, q). Its top left is the derivative by P."""
+        contrast = np.append(-self.fixed_effects, 1)
+        derivative = np.outer(contrast, contrast / self.variance)
+        derivative[:-1, :-1] += self.inverse_information
+        return derivative
+
+    def gradient(self) -> Floats:
+        """The deviance's derivative by LL', (k, k)."""
+        sums = self.sums
+        zvz = sums.zz - sums.zz @ self.posterior @ sums.zz
+        zvw = sums.zw - sums.zz @ self.shrunk
+        gradient: Floats = zvz.sum(0) - (zvw @ self.sensitivity @ zvw.mT).sum(0)
+        return gradient
+
+    def effects_factor(self) -> Floats:
+        """F with FF' the covariance of β."""
+        return square_root(self.variance * self.inverse_information)
+
+
+def search(
+    deviance: Callable[[Floats], tuple[float, Floats]],
+    start: Sequence[float],
+    bounds: Sequence[tuple[float, float]],
+    children: int,
+) -> tuple[Floats, Convergence]:
+    """The parameters that minimise `deviance`, which also gives its gradient."""
+
+    def per_child(parameters: Floats) -> tuple[float, Floats]:
+        value, gradient = deviance(parameters)
+        return value / children, gradient / children
+
+    found = minimize(
+        per_child,
+        np.array(start),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"ftol": 1e-12, "gtol": _GRADIENT_TOLERANCE, "maxiter": 200, "maxcor": 20},
+    )
+    downhill = np.clip(found.x - found.jac, *np.transpose(bounds)) - found.x
+    return found.x, Convergence(bool(np.abs(downhill).max() < _STALLED_TOLERANCE), int(found.nit))
+
+
+def named_effects(names: Sequence[str], effects: Floats, factor: Floats) -> dict[str, Any]:
+    """Fixed effects and their standard errors by name, without those that were not fitted."""
+    errors = np.linalg.norm(factor, axis=1)
+    fitted = np.flatnonzero(errors)
+    return {
+        "fixed_effects": {names[term]: effects[term] for term in fitted},
+        "fixed_effect_se": {names[term]: errors[term] for term in fitted},
+    }

@@ -1,0 +1,34 @@
+"""Matrices of cross-products: one for each run of rows, their rank and their square root."""
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.numerics.runs import Runs
+
+
+def cross_products(runs: Runs, left: Floats, right: Floats) -> Floats:
+    """Each run's left'right: rows (n, k) and (n, q) give (n_runs, k, q)."""
+    rows, width = left.shape
+    places = np.repeat(np.arange(len(runs) * width).reshape(-1, width), runs.sizes, axis=0)
+    starts = np.arange(0, rows * width + 1, width)
+    blocks = csc_array((left.ravel(), places.ravel(), starts), shape=(len(runs) * width, rows))
+    products: Floats = blocks @ right
+    return products.reshape(len(runs), width, right.shape[1])
+
+
+def independent_columns(gram: Floats) -> Ints:
+    """Given X'X, the columns of X that are not combinations of earlier ones."""
+    left, kept = gram.copy(), []
+    for column in range(len(gram)):
+        if left[column, column] > 1e-11 * gram[column, column]:
+            kept.append(column)
+            left -= np.outer(left[column], left[column] / left[column, column])
+    return np.array(kept, np.int64)
+
+
+def square_root(covariance: Floats) -> Floats:
+    """F with FF' = `covariance`, which may be singular."""
+    values, vectors = np.linalg.eigh(covariance)
+    factor: Floats = vectors * np.sqrt(np.maximum(values, 0))
+    return factor
