@@ -1,0 +1,137 @@
+"""One fitted chart, by either method. It holds no rows or ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import isqrt
+
+import numpy as np
+from scipy.special import stdtrit
+
+from auxo.shared.charts import terms
+from auxo.shared.charts.lms import LmsFit
+from auxo.shared.cohort.cohort import SEXES, Measure, Sex
+from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.notices import Notice
+from auxo.shared.references.reference import Centiles, Coverage
+from auxo.shared.references.segments import LmsCurve
+from auxo.shared.references.table import LmsReference
+
+_MARGIN = 0.05  # of the span of the ages seen
+_MIN_MARGIN_YEARS, _MAX_MARGIN_YEARS = 1 / 26, 0.5
+_HELD_POSITION = 1 + 2 * _MARGIN
+_BEYOND = Notice(
+    "beyond_ages_seen",
+    "Some of these ages lie beyond those of the chart's children. There the chart keeps its last "
+    "distance from the baseline, which no data support.",
+)
+
+
+@dataclass(frozen=True)
+class LmszCurves:
+    """The mean and log SD of baseline z-scores. `n` and `children` count girls, then boys.
+
+    `error` is the upper triangle of the coefficients' mean squared error, which gives the bands.
+    """
+
+    group: str | None
+    measure: Measure
+    n: list[int]
+    children: list[int]
+    youngest_years: float
+    oldest_years: float
+    widest_gap_years: list[float]  # the ages on each side of it
+    skewness: float  # of the rows' z on this chart
+    coefficients: list[float]
+    error: list[float]
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The ages seen, and a little more; but not before term, unless children were seen then."""
+        youngest, oldest = self.youngest_years, self.oldest_years
+        margin = min(max(_MARGIN * (oldest - youngest), _MIN_MARGIN_YEARS), _MAX_MARGIN_YEARS)
+        return max(youngest - margin, min(youngest, 0)), oldest + margin
+
+    def coverage(self, baseline: LmsReference) -> list[Coverage]:
+        low, high = self.reach
+        return [
+            Coverage(
+                self.measure, sex, max(low, curve.start), min(high, curve.end), self.group, n, count
+            )
+            for sex, n, count in zip(SEXES, self.n, self.children, strict=True)
+            if n and (curve := baseline.curve(self.measure, sex))
+        ]
+
+    def on_z_scale(self, sex: Sex, z: Floats, age_years: Floats) -> Floats:
+        """The baseline z of each centile, and of its lower and upper limit: (3, n_curves, n_ages).
+
+        The limits are by the delta method. Past the ages seen they widen as a line's would.
+        """
+        male, k = np.full(len(age_years), float(SEXES.index(sex))), len(self.coefficients)
+        mean, sd = mean_and_sd([self], np.zeros(len(male), np.int64), male, age_years)
+        position = terms.position(age_years, self.youngest_years, self.oldest_years)
+        x = terms.design(position, male, k > terms.LINEAR_TERMS)
+        spread = z[:, None] * sd
+        gradient = np.concatenate([x[terms.LOG_SD, None] * spread, x[:, None] + 0 * spread])
+        variance = (np.tensordot(_symmetric(self.error), gradient, 1) * gradient).sum(axis=0)
+        margin = stdtrit(sum(self.children) - 1, 0.975) * np.sqrt(variance)
+        return np.array([mean + spread, mean + spread - margin, mean + spread + margin])
+
+    def centiles(
+        self, baseline: LmsReference, sex: Sex, z: Floats, ages_years: Floats | None
+    ) -> Centiles:
+        low, high = self.reach
+        if ages_years is None and (curve := baseline.curve(self.measure, sex)):
+            ages_years = curve.grid(low, high)
+        plain = baseline.centiles(self.measure, sex, z, ages_years)
+        ages = plain.age_years
+        lms = baseline.lms(self.measure, SEXES.index(sex), ages)
+        value, lower, upper = lms.value(self.on_z_scale(sex, z, ages))
+        beyond = [_BEYOND] * bool(((ages < low) | (ages > high)).any())
+        return Centiles(z, ages, value, (lower, upper), [*plain.notices, *beyond])
+
+
+@dataclass(frozen=True)
+class LmsCurves:
+    """The conventional LMS curves of one sex."""
+
+    group: str | None
+    measure: Measure
+    sex: Sex
+    children: int
+    fit: LmsFit
+
+    @property
+    def curve(self) -> LmsCurve:
+        return LmsCurve(self.measure, self.sex, [self.fit.segment])
+
+    def coverage(self) -> Coverage:
+        ages = self.fit.segment.start, self.fit.segment.end
+        return Coverage(self.measure, self.sex, *ages, self.group, self.fit.n, self.children)
+
+    def centiles(self, z: Floats, ages_years: Floats | None) -> Centiles:
+        found = lms_table([self]).centiles(self.measure, self.sex, z, ages_years)
+        bands = self.fit.bands(z, found.age_years)
+        return replace(found, bands=bands, notices=[*found.notices, *self.fit.notices])
+
+
+def lms_table(charts: Sequence[LmsCurves]) -> LmsReference:
+    """One group's LMS curves. With no baseline to follow, age is corrected as on the UK charts."""
+    return LmsReference([chart.curve for chart in charts], "always", "", "")
+
+
+def mean_and_sd(
+    charts: Sequence[LmszCurves], chart: Ints, male: Floats, age_years: Floats
+) -> tuple[Floats, Floats]:
+    """Of baseline z, for rows that each have their own `chart`. Held level past the ages seen."""
+    seen = np.array([(one.youngest_years, one.oldest_years) for one in charts])
+    coefficients = np.array([one.coefficients for one in charts])
+    position = np.clip(terms.position(age_years, *seen[chart].T), -_HELD_POSITION, _HELD_POSITION)
+    x = terms.design(position, male, coefficients.shape[1] > terms.LINEAR_TERMS)
+    return terms.mean_and_sd(coefficients[chart], x)
+
+
+def _symmetric(triangle: list[float]) -> Floats:
+    k = isqrt(2 * len(triangle))
+    matrix = np.zeros((k, k))
+    matrix[np.triu_indices(k)] = matrix.T[np.triu_indices(k)] = triangle
+    return matrix

@@ -1,0 +1,95 @@
+"""The LMSz method: fit every candidate to baseline z-scores, and choose one by BIC or AIC."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from auxo.shared.charts import terms
+from auxo.shared.charts.correlation import PARAMETERS
+from auxo.shared.charts.estimation import Estimates, estimate
+from auxo.shared.charts.samples import Samples
+from auxo.shared.charts.vetting import IN_PLAY, unsound, unsupported
+from auxo.shared.core.arrays import Floats, Ints
+
+Criterion: TypeAlias = Literal["bic", "aic"]
+
+
+@dataclass(frozen=True)
+class LmszSettings:
+    criterion: Criterion = "bic"
+    splines: bool = False
+    repeated_measures: Literal["adjust", "independent"] = "adjust"
+    outlier_z: float = 3.5
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Arrays start (charts, candidates). One that is out has a fault, and zero coefficients."""
+
+    rows: Ints  # (charts,)
+    fault: Ints  # into `vetting.FAULTS`, or IN_PLAY
+    deviance: Floats  # NaN where there is no fit
+    df: Floats
+    coefficients: Floats  # (..., k), as laid out in `terms`
+    covariance: Floats  # (..., k, k)
+    correlation: Floats  # (..., 3); NaN where rows were independent
+
+    @classmethod
+    def unfitted(cls, rows: Ints, fault: Ints) -> Self:
+        shape = fault.shape
+        k = terms.LINEAR_TERMS + terms.BENDS * (shape[1] > terms.LINEAR_CANDIDATES)
+        df = np.zeros(shape) + terms.FREE[: shape[1], : terms.LINEAR_TERMS].sum(axis=1)
+        return cls(
+            rows, fault, np.full(shape, np.nan), df, np.zeros((*shape, k)),
+            np.zeros((*shape, k, k)), np.full((*shape, PARAMETERS), np.nan),
+        )  # fmt: skip
+
+    def score(self, criterion: Criterion) -> Floats:
+        """The deviance plus 2, or log(rows), for each df; infinite for a candidate that is out."""
+        penalty = np.log(self.rows)[:, None] if criterion == "bic" else 2
+        return np.where(self.fault == IN_PLAY, self.deviance + penalty * self.df, np.inf)
+
+    def best(self, criterion: Criterion) -> tuple[Ints, Ints]:
+        """An index of each chart's choice."""
+        return np.arange(len(self.rows)), self.score(criterion).argmin(axis=1)
+
+    def error(self, chosen: Floats) -> Floats:
+        """The mean squared error (charts, k, k) of the `chosen` coefficients.
+
+        It is Σ w (V + dd') over the candidates, with w the AIC weight, V the covariance and d the
+        difference from the chosen coefficients (after Buckland, Burnham and Augustin 1997).
+        """
+        aic = self.score("aic")
+        weights = np.exp((aic.min(axis=1, keepdims=True) - aic) / 2)
+        weights /= weights.sum(axis=1, keepdims=True)
+        apart = self.coefficients - chosen[:, None]
+        within: Floats = np.einsum("gc,gcij->gij", weights, self.covariance)
+        return within + (apart.mT * weights[:, None]) @ apart
+
+
+def fit_candidates(samples: Samples, settings: LmszSettings) -> Candidates:
+    """All 30 candidates of every chart, or 45 with splines."""
+    if settings.repeated_measures == "independent":
+        samples = replace(samples, child=np.arange(len(samples.z)))
+    count = len(terms.CANDIDATES) if settings.splines else terms.LINEAR_CANDIDATES
+    fault = unsupported(samples)
+    wanted = (fault == IN_PLAY) & (np.arange(len(terms.CANDIDATES)) < count)
+    candidates = Candidates.unfitted(samples.charts.sizes, fault[:, :count])
+    for charts, batch in samples.batches():
+        for fits in estimate(batch, wanted[charts], samples.repeated[charts[0]]):
+            _record(candidates, charts[fits.chart], fits)
+    return candidates
+
+
+def _record(candidates: Candidates, chart: Ints, fits: Estimates) -> None:
+    fault, k = unsound(fits), fits.coefficients.shape[1]
+    candidates.fault[chart, fits.candidate] = fault
+    candidates.deviance[chart, fits.candidate] = np.where(fits.converged, fits.deviance, np.nan)
+    candidates.df[chart, fits.candidate] = fits.df
+    sound = fault == IN_PLAY
+    chart, candidate = chart[sound], fits.candidate[sound]
+    candidates.coefficients[chart, candidate, :k] = fits.coefficients[sound]
+    candidates.covariance[chart, candidate, :k, :k] = fits.covariance[sound]
+    candidates.correlation[chart, candidate] = fits.correlation[sound]

@@ -1,0 +1,119 @@
+"""What a chart job gives back."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pyarrow as pa
+
+from auxo.shared.charts.chart_set import ChartSet
+from auxo.shared.charts.correlation import VisitCorrelation
+from auxo.shared.charts.fitted import LmsCurves, LmszCurves
+from auxo.shared.charts.lms_diagnostics import LmsDiagnostics
+from auxo.shared.charts.specificity import Specificity
+from auxo.shared.charts.terms import Formula
+from auxo.shared.cohort.cohort import Measure, Sex
+from auxo.shared.core.notices import Notice
+from auxo.shared.core.results import Excluded, ExcludedRow, Result
+
+
+@dataclass(frozen=True)
+class ChartCoefficient:
+    """One term of the mean or the log SD of baseline z. Age is corrected, in years; male is 1."""
+
+    parameter: Literal["mean", "log_sd"]
+    term: str
+    estimate: float
+    standard_error: float
+
+
+@dataclass(frozen=True)
+class ChartModel:
+    """The chosen candidate. `correlation` is null where rows were taken as independent."""
+
+    mean: Formula
+    sd: Formula
+    df: float
+    deviance: float
+    coefficients: list[ChartCoefficient]
+    correlation: VisitCorrelation | None
+
+
+@dataclass(slots=True)  # not frozen, which is four times slower to make: a job can have millions
+class ChartCandidate:
+    """One model of the mean and the SD. If it is out, it has a reason and no AIC or BIC."""
+
+    mean: Formula
+    sd: Formula
+    df: float
+    deviance: float | None
+    aic: float | None
+    bic: float | None
+    reason: str | None
+    message: str | None
+
+
+@dataclass(frozen=True)
+class LmsSummary:
+    """One sex's LMS fit: the power of age, the effective df of L, M and S, and the diagnostics."""
+
+    sex: Sex
+    n: int
+    power: float
+    deviance: float
+    df: float
+    df_l: float
+    df_m: float
+    df_s: float
+    diagnostics: LmsDiagnostics
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One group and measure. LMSz gives `model` and `candidates`; the LMS method gives `lms`."""
+
+    group: str | None
+    measure: Measure
+    n: int
+    children: int
+    min_age_years: float
+    max_age_years: float
+    excluded: list[ExcludedRow]
+    notices: list[Notice]
+    model: ChartModel | None = None
+    candidates: list[ChartCandidate] = field(default_factory=list)
+    specificity: Specificity | None = None
+    lms: list[LmsSummary] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class SkippedChart:
+    """A group and measure that has no chart. `excluded` lists all of its rows."""
+
+    group: str | None
+    measure: Measure
+    reason: str
+    message: str
+    excluded: list[ExcludedRow]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChartResult(Result):
+    """Growth charts by group and measure. `excluded` has the rows that belong to none of them."""
+
+    method: Literal["lmsz", "lms"]
+    charts: list[Chart]
+    skipped: list[SkippedChart]
+    excluded: Excluded
+    fitted: ChartSet
+
+
+@dataclass(frozen=True)
+class ChartPiece:
+    """What one part of a job gives. A tally is a chart's number and its `baseline_choices`."""
+
+    charts: dict[int, Chart] = field(default_factory=dict)
+    skipped: list[SkippedChart] = field(default_factory=list)
+    lmsz: list[LmszCurves] = field(default_factory=list)
+    lms: list[LmsCurves] = field(default_factory=list)
+    points: list[pa.Table] = field(default_factory=list)
+    tallies: list[tuple[int, int, int]] = field(default_factory=list)
