@@ -1,25 +1,118 @@
-"""One column of text, and its cells as labels and numbers."""
+"""One column of text, and its cells as labels and numbers.
 
-from dataclasses import dataclass
+Arrow converts a clean column at once. In any other, each distinct cell is converted once.
+"""
+
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from auxo.shared.core.arrays import Floats
+from auxo.shared.cohort import numerals
+from auxo.shared.cohort.options import DecimalMark
+from auxo.shared.cohort.units import convert
+from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice, Reasons
+
+EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "NaT", "\\N")
+_COUNTED_IN_THOUSANDS = ("g", "mm", "days")
+_TO_FLOAT = pc.CastOptions(pa.float64())
+_WITH_NULLS = pc.DictionaryEncodeOptions("encode")
+_Reader: TypeAlias = Callable[[str, DecimalMark | None], float]
 
 
 @dataclass(frozen=True)
 class Cells:
     header: str
-    text: pa.Array  # null where empty
+    raw: pa.Array  # text, as it was written
+    decimal_mark: DecimalMark | None = None  # the file's, if it is known
+
+    @property
+    def text(self) -> pa.Array:
+        """Trimmed, with accents composed, and null where empty."""
+        text = pc.utf8_trim_whitespace(self.raw)
+        if pc.string_is_ascii(text).false_count:
+            distinct, codes = Cells(self.header, text).distinct()
+            composed = [unicodedata.normalize("NFC", t).replace("\xa0", " ") for t in distinct]
+            text = pa.array(composed, pa.string()).take(codes)
+        empty = pc.is_in(text, options=_is_empty())
+        return pc.if_else(empty, None, text) if empty.true_count else text
+
+    def take(self, rows: Bools) -> "Cells":
+        return replace(self, raw=self.raw.filter(rows))
+
+    def distinct(self) -> tuple[list[str], Ints]:
+        """The distinct cells, trimmed and "" for null, and each row's place among them."""
+        encoded = pc.call_function("dictionary_encode", [self.raw], _WITH_NULLS)
+        texts = [text.strip() if text else "" for text in encoded.dictionary.to_pylist()]
+        return texts, encoded.indices.to_numpy()
 
     def numbers(self) -> tuple[Floats, Reasons]:
-        import pandas as pd
+        """Each row's number. Where it is NaN, there is a reason."""
+        plain = self._plain(None)
+        values = self._each(numerals.read_number, None) if plain is None else plain
+        reasons = Reasons.none(len(values)).add(np.isnan(values), missing_value(self.header))
+        reasons = reasons.add(np.isinf(values), unreadable_number(self.header))
+        return np.where(reasons.ok, values, np.nan), reasons
 
-        values = pd.to_numeric(self.text.to_pandas(), errors="coerce").to_numpy(float)
-        empty = self.text.is_null().to_numpy(zero_copy_only=False)
-        reasons = Reasons.none(len(values))
-        reasons = reasons.add(empty, Notice("missing_value", f"`{self.header}` is empty."))
-        unreadable = Notice("unreadable_number", f"`{self.header}` is not a number.")
-        return values, reasons.add(~np.isfinite(values), unreadable)
+    def amounts(self, quantity: str, unit: str | None) -> Floats:
+        """In the quantity's base unit: NaN where a cell is empty, infinite where unreadable."""
+        if unit and (plain := self._plain(unit)) is not None:
+            return convert(plain, quantity, unit)
+        return self._each(lambda t, mark: numerals.read_amount(t, mark, quantity, unit), unit or "")
+
+    def _plain(self, unit: str | None) -> Floats | None:
+        """The numbers, if all are written as a program would and no point can mean thousands."""
+        with suppress(pa.ArrowInvalid):
+            cast = pc.call_function("cast", [self.raw], _TO_FLOAT)
+            values: Floats = cast.to_numpy(zero_copy_only=False)
+            doubt = unit in _COUNTED_IN_THOUSANDS if unit else self.decimal_mark == "comma"
+            if not doubt or self.decimal_mark == "point" or not self._has_point():
+                return values
+        return None
+
+    def _has_point(self) -> bool:
+        data = self.raw.buffers()[2]
+        return data is not None and b"." in data.to_pybytes()
+
+    def _each(self, read: _Reader, unit: str | None) -> Floats:
+        texts, codes = self.distinct()
+        mark = self._mark(texts, unit) if unit in (None, *_COUNTED_IN_THOUSANDS) else None
+        return np.array([read(text, mark) for text in texts], float)[codes]
+
+    def _mark(self, texts: list[str], unit: str | None) -> DecimalMark | None:
+        """What settles a number such as 3,250: the column, else the file, else the unit."""
+        doubtful = next(filter(numerals.ambiguous_mark, texts), None)
+        if doubtful is None:
+            return None
+        if mark := numerals.decimal_mark(texts) or self.decimal_mark:
+            return mark
+        if unit in ("g", "mm"):
+            return "point" if "," in doubtful else "comma"
+        if unit is None and "," not in doubtful:
+            return "point"
+        message = (
+            f"In `{self.header}`, the mark in {doubtful} may set off decimals or thousands. "
+            "Set `decimal_mark` to `point` or `comma`."
+        )
+        raise InputError("ambiguous_number", message, option="decimal_mark", column=self.header)
+
+
+@cache
+def _is_empty() -> pc.SetLookupOptions:
+    return pc.SetLookupOptions(pa.array(EMPTY))
+
+
+def missing_value(header: str) -> Notice:
+    return Notice("missing_value", f"`{header}` is empty.")
+
+
+def unreadable_number(header: str) -> Notice:
+    return Notice("unreadable_number", f"`{header}` cannot be read as a number.")

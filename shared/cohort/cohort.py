@@ -7,7 +7,11 @@ from typing import Literal, Self, TypeAlias, get_args
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.cells import Cells
+from auxo.shared.cohort.cells import Cells, missing_value
+from auxo.shared.cohort.headers import IGNORE, MEANINGS, Meaning
+from auxo.shared.cohort.options import DecimalMark
+from auxo.shared.cohort.units import BASE_UNITS, SIZES, convert
+from auxo.shared.cohort.units import DAYS_PER_YEAR as DAYS_PER_YEAR
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice, Reasons
@@ -17,13 +21,16 @@ Measure: TypeAlias = Literal["height", "weight", "bmi", "head_circumference"]
 Sex: TypeAlias = Literal["female", "male"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 SEXES: tuple[Sex, ...] = get_args(Sex)  # indexed by `male`
-UNITS: dict[Measure, str] = dict(zip(MEASURES, ("cm", "kg", "kg/m²", "cm"), strict=True))
-DAYS_PER_YEAR = 365.25
+UNITS: dict[Measure, str] = {measure: BASE_UNITS[measure] for measure in MEASURES}
+_MOST_LISTED = 40
 
 
 @dataclass(frozen=True)
 class Column:
-    """How one column of the file was understood. `role` is null for one that was only kept."""
+    """How one column of the file was understood.
+
+    `role` is its name in the API, such as `height_cm`, or `ignore`; null for one that was only kept.
+    """
 
     name: str
     role: str | None
@@ -77,10 +84,11 @@ class Cohort:
     gestation_weeks: Floats  # NaN where not given
     reasons: Reasons  # against the whole row: its sex, age or gestation
     measurements: Measurements
-    others: pa.Table  # as text: `date` (ISO) and `source_id` if known, and each column with no role
+    others: pa.Table  # as text: the dates (ISO) and `source_id`, and each column with no role
     columns: list[Column]
     notices: list[Notice]
     sha256: str
+    decimal_mark: DecimalMark | None = None  # of the numbers in `others`
 
     def __len__(self) -> int:
         return len(self.child)
@@ -97,36 +105,72 @@ class Cohort:
             raise InputError("missing_column", message, column="id")
 
     def numbers(self, name: str) -> tuple[Floats, Reasons]:
-        """A column's number for each row, in the unit that `name` states; NaN has a reason."""
-        if name in self.others.column_names:
-            return Cells(name, self.labels(name)).numbers()
-        measure = name.removesuffix("_cm").removesuffix("_kg")
-        ages = {"age_years": 1, "age_months": 12, "age_days": DAYS_PER_YEAR}
-        if name in ages:
-            values = self.age_years * ages[name]
-        elif measure in self.measures:
-            values, series = np.full(len(self), np.nan), self.series(measure)
-            values[series.row] = series.value
-        else:
-            self.labels(name)
-        missing = Notice("missing_value", f"`{name}` is empty.")
-        return values, Reasons.none(len(self)).add(np.isnan(values), missing)
+        """A column's number for each row, in the unit that `name` states. NaN has a reason.
+
+        `name` is the column's header, or its name in the API in any unit, such as `weight_lb`.
+        """
+        found = self._meaning(name)
+        if found is None or found.part not in SIZES:
+            return Cells(name, self.labels(name), self.decimal_mark).numbers()
+        values, reasons = self._amounts(found.part)
+        reasons = reasons.add(np.isnan(values), missing_value(name))
+        in_unit = convert(values, found.part, BASE_UNITS[found.part], found.unit)
+        return np.where(reasons.ok, in_unit, np.nan), reasons
 
     def labels(self, name: str) -> pa.Array:
-        """A column's text for each row; null where it is empty."""
-        if name == "id":
+        """A column's text for each row; null where it is empty. `name` is as for `numbers`."""
+        found = self._meaning(name)
+        part = found.part if found else name
+        if found and part == "id":
             return self.ids
-        if name == "sex":
-            return pa.array(SEXES).take(pa.array(self.male, from_pandas=True).cast(pa.int8()))
-        if name not in self.others.column_names:
-            listed = ", ".join(column.name for column in self.columns)
-            message = f"There is no column `{name}`. The columns are: {listed}."
-            raise InputError("missing_column", message, column=name)
-        return self.others[name].combine_chunks()
+        if found and part == "sex":
+            return pa.array(SEXES).take(
+                pa.array(self.male == 1, mask=np.isnan(self.male)).cast("i1")
+            )
+        if found and part in SIZES:
+            values, reasons = self.numbers(name)
+            return pa.array(values.round(9), mask=~reasons.ok).cast(pa.string())
+        if part not in self.others.schema.names:
+            raise self._absent(name)
+        return self.others[part].combine_chunks()
 
     def unused(self, used: set[str]) -> list[str]:
         """Headers of the columns that a job left alone, given the measures and names it read."""
-        return [c.name for c in self.columns if c.role is None and c.name not in used]
+        parts = {MEANINGS[name].part for name in used if name in MEANINGS}
+        parts |= {
+            MEANINGS[c.role].part for c in self.columns if c.name in used and c.role in MEANINGS
+        }
+        if "bmi" in parts:
+            parts |= {"height", "weight"}
+        return [c.name for c in self.columns if c.name not in used and not _serves(c, parts)]
+
+    def _meaning(self, name: str) -> Meaning | None:
+        """None for a column that was only kept, or is not there."""
+        roles = {column.name: column.role for column in self.columns}
+        if name in roles and not (name in ("id", "sex") and name in roles.values()):
+            return MEANINGS.get(roles[name] or "")
+        found = MEANINGS.get(name)
+        parts = {MEANINGS[role].part for role in roles.values() if role in MEANINGS}
+        if found and (found.part in ("age", *parts) or found.part in self.measures):
+            return found
+        return None
+
+    def _amounts(self, quantity: str) -> tuple[Floats, Reasons]:
+        if quantity not in MEASURES:
+            values = self.age_years if quantity == "age" else self.gestation_weeks
+            index = np.where(np.isnan(values), self.reasons.index, -1)
+            return values, Reasons(index, self.reasons.known)
+        found = self.measurements
+        entries = np.flatnonzero(found.measure == MEASURES.index(quantity))
+        values, index = np.full(len(self), np.nan), np.full(len(self), -1)
+        values[found.row[entries]] = found.value[entries]
+        index[found.row[entries]] = found.reasons.index[entries]
+        return values, Reasons(index, found.reasons.known)
+
+    def _absent(self, name: str) -> InputError:
+        columns = [c for c in self.columns if c.role != IGNORE and c.name != name]
+        message = f"There is no column `{name}` to use. The columns are: {listed(columns)}."
+        return InputError("missing_column", message, column=name)
 
     def series(self, measure: Measure) -> Series:
         found = self.measurements
@@ -145,3 +189,16 @@ class Cohort:
         bad = bad[np.argsort(rows[bad], kind="stable")]
         listed = {"row": rows[bad] + 1, "id": self.ids.take(rows[bad])}
         return pa.table(listed | reasons.take(bad).columns())
+
+
+def listed(columns: list[Column]) -> str:
+    """The headers, for a message."""
+    names = ", ".join(f"`{column.name}`" for column in columns[:_MOST_LISTED])
+    return f"{names} and {len(columns) - _MOST_LISTED} more" if columns[_MOST_LISTED:] else names
+
+
+def _serves(column: Column, parts: set[str]) -> bool:
+    """Every job reads the columns with a role, but for those of other measures than its own."""
+    found = MEANINGS.get(column.role or "")
+    part = found.part.removesuffix("_unit") if found else None
+    return part is not None and (part in parts or part not in MEASURES)

@@ -1,73 +1,120 @@
-"""Files, rows and data frames to a Cohort."""
+"""Files, rows and data frames to a Cohort. Each becomes a table of text, and that is checked."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.cells import Cells
-from auxo.shared.cohort.cohort import MEASURES, Cohort, Column, Measurements
-from auxo.shared.cohort.files import TextTable, read_table
+from auxo.shared.cohort.ages import read_age, read_visit_dates
+from auxo.shared.cohort.children import read_children, read_gestation, read_sex
+from auxo.shared.cohort.cohort import Cohort, Measurements
+from auxo.shared.cohort.columnar import from_frame
+from auxo.shared.cohort.errors import ReadError
+from auxo.shared.cohort.files import read_tables
+from auxo.shared.cohort.layout import Layout, check, understand
+from auxo.shared.cohort.measurements import list_measurements, read_measures
 from auxo.shared.cohort.options import ReadOptions
+from auxo.shared.cohort.plausibility import check_units
+from auxo.shared.cohort.readings import Sheet
+from auxo.shared.cohort.table import TEXT, TextTable, from_records
+from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
-from auxo.shared.core.notices import Notice, Reasons
+from auxo.shared.core.notices import Reasons
 
-_WIDE = ("height_cm", "weight_kg", "bmi", "head_circumference_cm")
-_AGES = {"age_years": 1, "age_months": 12, "age_days": 365.25}
-_ROLES = {*_WIDE, *_AGES, "id", "sex", "birth_date", "date", "gestation_weeks", "gestation_days", "measure", "value"}
-
-
-def read_files(files: Sequence[bytes], options: ReadOptions = ReadOptions(), limits: Limits = Limits()) -> Cohort:
-    return _cohort(read_table(files[0]), hashlib.sha256(files[0]).hexdigest())
-
-
-def read_rows(rows: Sequence[Mapping[str, Any]], options: ReadOptions = ReadOptions(), limits: Limits = Limits()) -> Cohort:
+if TYPE_CHECKING:
     import pandas as pd
 
-    return read_frame(pd.DataFrame(list(rows)))
+_DEFAULTS, _LIMITS = ReadOptions(), Limits()
 
 
-def read_frame(frame: Any, options: ReadOptions = ReadOptions(), limits: Limits = Limits()) -> Cohort:
-    return read_files([frame.to_csv(index=False).encode()])
+def read_files(
+    files: Sequence[bytes], options: ReadOptions = _DEFAULTS, limits: Limits = _LIMITS
+) -> Cohort:
+    """One cohort from the rows of all the files, in any format that Auxo reads."""
+    return _read(read_tables(files, options, limits), options, _sha256(files, options))
+
+
+def read_rows(
+    rows: Sequence[Mapping[str, Any]], options: ReadOptions = _DEFAULTS, limits: Limits = _LIMITS
+) -> Cohort:
+    try:
+        return _read_in_memory(from_records(rows, options.decimal_mark, limits), options)
+    except UnicodeEncodeError:
+        raise InputError("invalid_text", "The rows hold text that is not valid Unicode.") from None
+
+
+def read_frame(
+    frame: "pd.DataFrame", options: ReadOptions = _DEFAULTS, limits: Limits = _LIMITS
+) -> Cohort:
+    return _read_in_memory(from_frame(frame, options.decimal_mark, limits), options)
 
 
 def empty_cohort() -> Cohort:
-    return read_files([b"id,sex,age_years,height_cm\n"])
+    """For a job that needs no data."""
+    ints, floats, none = np.empty(0, np.int64), np.empty(0), Reasons.none(0)
+    rows = (pa.nulls(0, TEXT), ints, floats, floats, floats, none)
+    measurements = Measurements(ints, ints, floats, none)
+    return Cohort(*rows, measurements, pa.table({}), [], [], _sha256([], _DEFAULTS))
 
 
-def _cohort(table: TextTable, sha256: str) -> Cohort:
-    import pandas as pd
+def _read_in_memory(table: TextTable, options: ReadOptions) -> Cohort:
+    content = (msgspec.json.encode((c.header, c.raw.to_pylist())) for c in table.columns)
+    return _read(table, options, _sha256(content, options))
 
-    n = table.rows
-    found = {cells.header: cells for cells in table.columns}
 
-    def text(name: str) -> Any:
-        return found[name].text if name in found else pa.nulls(n, pa.string())
+def _sha256(content: Iterable[bytes], options: ReadOptions) -> str:
+    """Of the content, followed by the options if any was set."""
+    digest = hashlib.sha256()
+    for piece in content:
+        digest.update(piece)
+    if options != _DEFAULTS:
+        digest.update(msgspec.json.encode(options, order="sorted", enc_hook=dict))
+    return digest.hexdigest()
 
-    def number(name: str) -> Any:
-        return Cells(name, text(name)).numbers()[0]
 
-    child = pd.factorize(text("id").to_pandas(), sort=True)[0].astype(np.int64)
-    child[child < 0] = child.max(initial=-1) + 1 + np.arange((child < 0).sum())
-    male = text("sex").to_pandas().str.lower().str[0].map({"m": 1.0, "f": 0.0}).to_numpy(float)
-    ages = [number(name) / per_year for name, per_year in _AGES.items() if name in found]
-    age = ages[0] if ages else (pd.to_datetime(text("date").to_pandas()) - pd.to_datetime(text("birth_date").to_pandas())).dt.days.to_numpy(float) / 365.25
-    weeks, days = number("gestation_weeks"), number("gestation_days")
-    gestation = weeks + np.nan_to_num(days) / 7 if "gestation_weeks" in found else days / 7
-    reasons = Reasons.none(n).add(np.isnan(male), Notice("unknown_sex", "The sex is unknown."))
-    reasons = reasons.add(~(age >= 0), Notice("missing_age", "The age is unknown."))
-    grid = np.column_stack([number(name) for name in _WIDE])
-    grid[:, 2] = np.where(np.isnan(grid[:, 2]), grid[:, 1] / (grid[:, 0] / 100) ** 2, grid[:, 2])
-    if "measure" in found:
-        for index, name in enumerate(MEASURES):
-            grid[:, index] = np.where(text("measure").to_pandas() == name, number("value"), np.nan)
-    none = np.isnan(grid).all(axis=1)
-    grid = np.column_stack([grid, np.full(n, np.nan)])
-    row, measure = np.nonzero(np.column_stack([~np.isnan(grid[:, :4]), none]))
-    why = reasons.take(row).add(measure == 4, Notice("no_measurement", "The row has no measurement."))
-    measurements = Measurements(row, np.where(measure == 4, -1, measure), grid[row, measure], why)
-    others = pa.table({name: text(name) for name in found if name not in _ROLES or name == "date"})
-    columns = [Column(name, name if name in _ROLES else None) for name in found]
-    return Cohort(text("id"), child, male, age, gestation, reasons, measurements, others, columns, [], sha256)
+def _read(table: TextTable, options: ReadOptions, sha256: str) -> Cohort:
+    layout = understand(tuple([cells.header for cells in table.columns]), options.columns)
+    try:
+        if not table.rows:
+            raise InputError("empty_table", "The table is empty: it has no rows of data.")
+        check(layout, options.columns)
+        with np.errstate(all="ignore"):  # bad cells are NaN or infinite until they have reasons
+            return _cohort(table, layout, options, sha256)
+    except InputError as error:
+        place = {field.name: getattr(error, field.name) for field in fields(error)}
+        raise ReadError(**place, columns=list(layout.columns)) from None
+
+
+def _cohort(table: TextTable, layout: Layout, options: ReadOptions, sha256: str) -> Cohort:
+    cells = {column.header: column for column in table.columns}
+    sheet = Sheet(cells, layout.parts, table.rows, options, Reasons.none(table.rows))
+    children = read_children(sheet)
+    male, against_sex = read_sex(sheet, children)
+    dates = read_visit_dates(sheet)
+    age = read_age(sheet, dates, children)
+    gestation_weeks, against_gestation = read_gestation(sheet, children)
+    measures = read_measures(sheet)
+    if options.check_units:
+        check_units(measures.values(), age, gestation_weeks, children.count)
+    reasons = table.reasons.merge(against_sex).merge(age.reasons).merge(against_gestation)
+    others = {name: cells[name].text for name in layout.kept} | dates.as_text()
+    if "source_id" in layout.parts:
+        others["source_id"] = sheet["source_id"].text
+    return Cohort(
+        children.ids,
+        children.child,
+        male,
+        age.usable,
+        gestation_weeks,
+        reasons,
+        list_measurements(sheet, measures, reasons),
+        pa.table(others),
+        list(layout.columns),
+        [*table.notices, *layout.notices, *dates.notices],
+        sha256,
+        table.columns[0].decimal_mark,
+    )

@@ -6,7 +6,15 @@ from typing import Any, get_args
 from marshmallow import Schema, fields, validate
 
 from auxo.shared.cohort.cohort import SEXES
-from auxo.shared.cohort.options import DateOrder, DecimalMark, ReadOptions
+from auxo.shared.cohort.headers import ROLES
+from auxo.shared.cohort.options import (
+    LAST_HEADER_ROW,
+    DateOrder,
+    DecimalMark,
+    Encoding,
+    FhirStatus,
+    ReadOptions,
+)
 from auxo.shared.core import codec
 from auxo.shared.jobs.options import about
 
@@ -16,14 +24,19 @@ class ReadingSchema(Schema):
 
     columns = fields.Dict(
         fields.String(),
-        fields.String(),
+        fields.String(validate=validate.OneOf(ROLES)),
         load_default=dict,
-        **about("Maps the data's own headers to Auxo's column names, or to `ignore`."),
+        validate=validate.Length(max=1000),
+        **about(
+            "Maps the data's own headers to Auxo's column names; to `keep`, for a column with no "
+            "role; or to `ignore`, for one that is not to be stored."
+        ),
     )
     sex_codes = fields.Dict(
         fields.String(),
         fields.String(validate=validate.OneOf([*SEXES, "unknown"])),
         load_default=dict,
+        validate=validate.Length(max=100),
         **about("Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`."),
     )
     date_order = fields.String(
@@ -39,8 +52,22 @@ class ReadingSchema(Schema):
     sheet = fields.String(load_default=None, **about("The name of the workbook's sheet to read."))
     header_row = fields.Integer(
         load_default=None,
-        validate=validate.Range(1, 100),
+        validate=validate.Range(1, LAST_HEADER_ROW),
         **about("The line of the file that holds the headers, counted from 1."),
+    )
+    encoding = fields.String(
+        load_default=None,
+        validate=validate.OneOf(get_args(Encoding)),
+        **about("The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252."),
+    )
+    fhir_statuses = fields.List(
+        fields.String(validate=validate.OneOf(get_args(FhirStatus))),
+        load_default=None,
+        validate=validate.Length(1, 10),
+        **about(
+            "The statuses of FHIR Observations to use. By default final, amended and corrected, "
+            "and unknown for a patient who has no other."
+        ),
     )
     check_units = fields.Boolean(
         load_default=True,

@@ -1,0 +1,148 @@
+"""Whose row it is: the child, and its sex and gestation, which all its rows should share."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auxo.shared.cohort.numerals import is_number
+from auxo.shared.cohort.readings import Reading, Sheet, merge
+from auxo.shared.cohort.table import TEXT
+from auxo.shared.cohort.units import fold
+from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.core.errors import InputError
+from auxo.shared.core.notices import Notice, Reasons
+
+_FEMALE = "f female girl woman xx 46xx 45x 45xo 45x0 47xxx w weiblich feminin femenino fille vrouw"
+_MALE = "m male boy man xy 46xy 47xxy 47xyy mannlich maennlich masculin masculino garcon"
+_MALE_BY_WORD = dict.fromkeys(_FEMALE.split(), 0.0) | dict.fromkeys(_MALE.split(), 1.0)
+_BESIDE_A_FEMALE_M = {"h", "j"}  # hombre and mujer; jongen and meisje
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_GESTATION_WEEKS = (20, 46)
+
+_UNKNOWN_SEX = Notice("unknown_sex", "The sex is missing, or is neither male nor female.")
+_TWO_SEXES = Notice("conflicting_sex", "This id has rows of both sexes.")
+_TWO_GESTATIONS = Notice("conflicting_gestation", "This id's gestations are over a week apart.")
+_BAD_GESTATION = Notice(
+    "impossible_gestation",
+    "Gestation must be 20 to 46 weeks. `gestation_days` is 0 to 6 beside `gestation_weeks`, "
+    "and alone is the total, of at least 140.",
+)
+
+
+@dataclass(frozen=True)
+class Children:
+    ids: pa.Array
+    child: Ints  # (rows,) the id's rank; rows without an id come last, each on its own
+    count: int
+
+    @property
+    def repeat(self) -> bool:
+        return self.count < len(self.child)
+
+    def least(self, values: Floats) -> Floats:
+        """For each row, the least value in any row of its child."""
+        least = np.full(self.count, np.nan)
+        np.fmin.at(least, self.child, values)
+        return least[self.child]
+
+    def doubt(self, values: Floats, slack: float, reasons: Reasons, reason: Notice) -> Reasons:
+        """Give `reason` to all rows of each child whose values differ by more than `slack`."""
+        if not self.repeat:
+            return reasons
+        differ = values > self.least(values) + slack
+        if not np.count_nonzero(differ):
+            return reasons
+        return reasons.add(np.isin(self.child, self.child[differ]), reason)
+
+
+def read_children(sheet: Sheet) -> Children:
+    if "id" not in sheet.parts:
+        return Children(pa.nulls(sheet.rows, TEXT), np.arange(sheet.rows), sheet.rows)
+    ids = sheet["id"].text
+    encoded = pc.call_function("dictionary_encode", [ids])
+    named, codes = len(encoded.dictionary), encoded.indices
+    ranks = pc.sort_indices(encoded.dictionary).to_numpy().argsort()
+    if not ids.null_count:
+        return Children(ids, ranks[codes.to_numpy()], named)
+    child = np.append(ranks, -1)[codes.fill_null(named).to_numpy()]
+    child[child < 0] = named + np.arange(ids.null_count)
+    return Children(ids, child, named + ids.null_count)
+
+
+def read_sex(sheet: Sheet, children: Children) -> tuple[Floats, Reasons]:
+    """1 for male, 0 for female, else NaN."""
+    texts, codes = sheet["sex"].distinct()
+    known = (
+        _MALE_BY_WORD | _coded(sheet.options.sex_codes)
+        if sheet.options.sex_codes
+        else _MALE_BY_WORD
+    )
+    sexes = [known[text] if text in known else known.get(_code(text), np.nan) for text in texts]
+    male, reasons = np.array(sexes)[codes], sheet.no_reasons
+    if np.count_nonzero(unknown := np.isnan(male)):
+        if not sheet.options.sex_codes:
+            _require_codes(sheet["sex"].header, texts, codes, unknown)
+        reasons = reasons.add(unknown, _UNKNOWN_SEX)
+    return male, children.doubt(male, 0, reasons, _TWO_SEXES) if len(texts) > 1 else reasons
+
+
+def _code(text: str) -> str:
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text if is_number(text) else fold(text) or text
+
+
+def _coded(sex_codes: Mapping[str, str]) -> dict[str, float]:
+    return {_code(code): _MALE_BY_WORD.get(fold(sex), np.nan) for code, sex in sex_codes.items()}
+
+
+def _require_codes(header: str, texts: list[str], codes: Ints, unknown: Bools) -> None:
+    """Refuse a column that is mostly numbers, or in which M may be female."""
+    words = {fold(text) for text in texts}
+    numeric = np.array([is_number(t) or t.lower() in ("true", "false") for t in texts])[codes]
+    doubtful_m = "m" in words and "f" not in words and words & _BESIDE_A_FEMALE_M
+    if doubtful_m or (numeric & unknown).sum() > (~unknown).sum():
+        seen = ", ".join(sorted(text[:20] for text in texts if text)[:5])
+        message = (
+            f"`{header}` holds codes ({seen}) that may mean either sex. "
+            'Give `sex_codes`, such as {"1": "male", "2": "female"}.'
+        )
+        raise InputError("sex_codes_needed", message, option="sex_codes", column=header)
+
+
+def read_gestation(sheet: Sheet, children: Children) -> tuple[Floats, Reasons]:
+    """In weeks. A row without one takes that of its child's other rows."""
+    if "gestation" not in sheet.parts:
+        return np.full(sheet.rows, np.nan), sheet.no_reasons
+    reading = _gestation(sheet).within(*_GESTATION_WEEKS, _BAD_GESTATION)
+    weeks = reading.usable
+    reasons = children.doubt(weeks, 1, reading.reasons, _TWO_GESTATIONS)
+    if np.count_nonzero(absent := np.isnan(reading.values)):
+        weeks = np.where(absent, children.least(weeks), weeks)
+    return weeks, reasons
+
+
+def _gestation(sheet: Sheet) -> Reading:
+    weeks, days = [], []
+    for column in sheet.parts["gestation"]:
+        values = sheet.cells[column.name].amounts("gestation", column.unit or "weeks")
+        if column.unit is None:
+            values = np.where(values >= 7 * _GESTATION_WEEKS[0], values / 7, values)
+        reading = Reading(column.name, "gestation", "weeks", values, sheet.no_reasons)
+        (days if column.unit == "days" else weeks).append(reading)
+    return _weeks_and_days(merge(weeks), merge(days)) if weeks and days else merge(weeks or days)
+
+
+def _weeks_and_days(weeks: Reading, days: Reading) -> Reading:
+    """Beside weeks, the days are the remainder, or else a total that agrees with them."""
+    remainder = (days.values > 0) & (days.values < 1)
+    total = np.where(remainder, np.floor(weeks.values) + days.values, days.values)
+    total = np.where(np.isnan(weeks.values), days.values, total)
+    no_days = ~np.isnan(weeks.values) & (np.isnan(days.values) | (days.values == 0))
+    total = np.where(no_days, weeks.values, total)
+    header = f"{weeks.header}` or `{days.header}"
+    merged = replace(weeks, header=header, values=total, reasons=weeks.reasons.merge(days.reasons))
+    return merged.refusing(np.isfinite(total) & (np.abs(total - weeks.values) >= 1), _BAD_GESTATION)

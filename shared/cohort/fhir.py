@@ -1,0 +1,238 @@
+"""FHIR Patients and Observations, from Bundles or bulk NDJSON, as a long table."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from auxo.shared.cohort.measurements import POSSIBLE, body_mass_index
+from auxo.shared.cohort.numerals import read_amount
+from auxo.shared.cohort.options import ReadOptions
+from auxo.shared.cohort.resources import Bundle, Component, Element, Observation, Patient
+from auxo.shared.cohort.table import TextTable, cell_text, from_records
+from auxo.shared.cohort.units import unit_named
+from auxo.shared.core.errors import InputError
+from auxo.shared.core.limits import Limits
+from auxo.shared.core.notices import Notice
+
+_LOINC = {
+    "height": ("8302-2", "8306-3", "8308-9", "89269-5", "3137-7"),
+    "weight": ("29463-7", "3141-9", "8339-4"),
+    "head_circumference": ("9843-4", "8287-5", "8290-9"),
+    "bmi": ("39156-5",),
+    "gestation": ("76516-4", "11884-4", "18185-9"),
+}
+_QUANTITIES = {code: quantity for quantity, codes in _LOINC.items() for code in codes}
+_AT_BIRTH = {"89269-5", "8339-4", "8290-9", "76516-4"}
+_SETTLED = ("final", "amended", "corrected")
+_PATIENT_URL = re.compile(r"(?:urn:uuid:|(?:.*/)?Patient/)([^/]+)(?:/_history/.*)?")
+_NO_PATIENT = Notice("unknown_patient", "The Observation's Patient is not in the files.")
+_TWO_PATIENTS = Notice("conflicting_patient", "Patients with this id differ in sex or birth date.")
+
+E = TypeVar("E", bound=Element)
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """One value in an Observation."""
+
+    patient: str
+    quantity: str
+    value: str | None
+    unit: str | None
+    time: str = ""
+    at_birth: bool = False
+    source_id: str | None = None
+    status: str = "final"
+
+    @property
+    def amount(self) -> float:
+        unit = unit_named(self.unit or "", self.quantity)
+        return read_amount(self.value or "", "point", self.quantity, unit)
+
+
+def read_resources(resources: Sequence[Any], options: ReadOptions, limits: Limits) -> TextTable:
+    """A row for each usable Observation, then one for each day's derived BMI."""
+    found = list(_flatten(resources))
+    patients, ids = _patients(found)
+    observations = [_parse(r, Observation) for _, r in found if r["resourceType"] == "Observation"]
+    relevant = [each for each in observations if any(map(_quantity, (each, *each.component)))]
+    findings = [f for each in _current(relevant) for f in _findings(each, ids, patients)]
+    usable, notices = _by_status(findings, options.fhir_statuses)
+    if others := len(observations) - len(relevant):
+        notices.append(Notice("other_observations", f"{others} Observation(s) are not of growth."))
+    measured = [finding for finding in usable if finding.quantity != "gestation"]
+    if not measured:
+        message = "The files have no usable Observation of height, weight, BMI or head size."
+        raise InputError("empty_table", " ".join([message, *(n.message for n in notices)]))
+    measured += _derived_bmis(measured)
+    gestations = _gestations(usable, patients)
+    table = from_records([_row(f, patients, gestations) for f in measured], None, limits)
+    versions = np.array([len(patients.get(finding.patient, ())) for finding in measured])
+    reasons = table.reasons.add(versions == 0, _NO_PATIENT).add(versions > 1, _TWO_PATIENTS)
+    return replace(table, reasons=reasons, notices=notices)
+
+
+def _flatten(resources: Iterable[Any], url: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each resource with its full URL, out of any Bundles."""
+    for resource in resources:
+        if not isinstance(resource, dict) or "resourceType" not in resource:
+            raise InputError("invalid_fhir", "A record among the resources has no `resourceType`.")
+        if resource["resourceType"] != "Bundle":
+            yield url, resource
+            continue
+        for entry in _parse(resource, Bundle).entry:
+            yield from _flatten([entry.resource] if entry.resource else [], entry.full_url)
+
+
+def _parse(resource: dict[str, Any], shape: type[E]) -> E:
+    try:
+        return msgspec.convert(resource, shape)
+    except msgspec.ValidationError as error:
+        message = f"{shape.__name__} {resource.get('id', '')} is not valid FHIR: {error}."
+        raise InputError("invalid_fhir", message) from None
+
+
+@dataclass(frozen=True)
+class _Person:
+    sex: str | None = None
+    birth_date: str | None = None
+
+
+_People = dict[str, set[_Person]]
+
+
+def _patients(found: list[tuple[str, dict[str, Any]]]) -> tuple[_People, dict[str, str]]:
+    """What the files say of each id, and the id at each full URL."""
+    people: _People = {}
+    ids = {}
+    for url, resource in found:
+        if resource["resourceType"] == "Patient":
+            patient = _parse(resource, Patient)
+            ids[url] = patient.id or _id_in(url)
+            people.setdefault(ids[url], set()).add(_Person(patient.sex, patient.birth_date))
+    ids.pop("", None)
+    people.pop("", None)
+    return people, ids
+
+
+def _id_in(url: str) -> str:
+    match = _PATIENT_URL.fullmatch(url)
+    return match[1] if match else ""
+
+
+def _person(patient: str, people: _People) -> _Person:
+    versions = people.get(patient, set())
+    return next(iter(versions)) if len(versions) == 1 else _Person()
+
+
+def _quantity(part: Component) -> str | None:
+    return next((_QUANTITIES[code] for code in part.code.loinc if code in _QUANTITIES), None)
+
+
+def _current(observations: list[Observation]) -> list[Observation]:
+    """An Observation that several exports hold counts once: its retraction, or its latest."""
+    versions = defaultdict(list)
+    for place, each in enumerate(observations):
+        versions[each.id or place, each.subject.reference].append(each)
+    return [max(group, key=_precedence) for group in versions.values()]
+
+
+def _precedence(each: Observation) -> tuple[bool, str, int]:
+    revision = _SETTLED.index(each.status) if each.status in _SETTLED else -1
+    return each.status == "entered-in-error", each.meta.last_updated, revision
+
+
+def _findings(each: Observation, ids: dict[str, str], people: _People) -> Iterator[_Finding]:
+    patient = ids.get(each.subject.reference) or _id_in(each.subject.reference)
+    for part in (each, *each.component):
+        if quantity := _quantity(part):
+            at_birth = not _AT_BIRTH.isdisjoint(part.code.loinc)
+            time = _person(patient, people).birth_date or "" if at_birth else each.time
+            value, unit = _value(part, quantity)
+            yield _Finding(patient, quantity, value, unit, time, at_birth, each.id, each.status)
+
+
+def _value(part: Component, quantity: str) -> tuple[str | None, str | None]:
+    given = part.value_quantity
+    if given is None or given.value is None:
+        return part.value_string or cell_text(part.value_integer), None
+    names = [name for name in (given.code, given.unit) if name]
+    known = (name for name in names if unit_named(name, quantity))
+    return f"{given.comparator}{cell_text(given.value)}", next(known, None)
+
+
+def _by_status(
+    findings: list[_Finding], statuses: Sequence[str] | None
+) -> tuple[list[_Finding], list[Notice]]:
+    """By default `unknown` counts only where the source gives a patient's values no other."""
+    tracked = {finding.patient for finding in findings if finding.status != "unknown"}
+    usable, unused = [], Counter[str]()
+    for finding in findings:
+        untracked = statuses is None and finding.patient not in tracked
+        if finding.status != "entered-in-error" and (
+            untracked or finding.status in (statuses or _SETTLED)
+        ):
+            usable.append(finding)
+        else:
+            unused[finding.status] += 1
+    notices = []
+    if unused:
+        counts = ", ".join(f"{count} {status}" for status, count in sorted(unused.items()))
+        notices.append(Notice("status_not_used", f"Left out for their status: {counts}."))
+    if unknown := sum(finding.status == "unknown" for finding in usable):
+        message = f"{unknown} Observation(s) of unknown status were used. See `fhir_statuses`."
+        notices.append(Notice("status_unknown", message))
+    return usable, notices
+
+
+def _derived_bmis(findings: list[_Finding]) -> list[_Finding]:
+    """From the last height and the last weight of each day that has no BMI of its own."""
+    days: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for finding in sorted(findings, key=lambda finding: (finding.time, finding.value or "")):
+        low, high = POSSIBLE[finding.quantity]
+        if finding.patient and finding.time and low <= (amount := finding.amount) <= high:
+            days[finding.patient, finding.time[:10]][finding.quantity] = amount
+    return [
+        _Finding(patient, "bmi", str(body_mass_index(day["height"], day["weight"])), "kg/m2", date)
+        for (patient, date), day in days.items()
+        if "height" in day and "weight" in day and "bmi" not in day
+    ]
+
+
+def _gestations(findings: list[_Finding], people: _People) -> dict[str, str]:
+    """The one coded as at birth, or else the first from infancy.
+
+    Before birth it is a scan's; years later it is of the patient's own pregnancy.
+    """
+    gestations: dict[str, str] = {}
+    for finding in sorted(findings, key=lambda f: (not f.at_birth, f.time, f.value or "")):
+        born = _person(finding.patient, people).birth_date or ""
+        if finding.quantity == "gestation" and finding.value and _in_childhood(finding.time, born):
+            gestations.setdefault(finding.patient, f"{finding.value} {finding.unit or ''}")
+    return gestations
+
+
+def _in_childhood(time: str, born: str) -> bool:
+    if not (time[:4].isdecimal() and born[:4].isdecimal()):
+        return True
+    return time >= born and int(time[:4]) - int(born[:4]) < 10
+
+
+def _row(finding: _Finding, people: _People, gestations: dict[str, str]) -> dict[str, str | None]:
+    person = _person(finding.patient, people)
+    return {
+        "id": finding.patient,
+        "sex": person.sex,
+        "birth_date": person.birth_date,
+        "date": finding.time[:10],
+        "gestation": gestations.get(finding.patient),
+        "measure": finding.quantity,
+        "value": finding.value,
+        "unit": finding.unit or ("none" if finding.quantity != "bmi" else None),
+        "source_id": finding.source_id,
+    }

@@ -1,0 +1,120 @@
+"""Heights, weights and head sizes, from wide or long columns, as one list of measurements."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from auxo.shared.cohort.cells import missing_value
+from auxo.shared.cohort.cohort import MEASURES, UNITS, Measurements
+from auxo.shared.cohort.headers import Meaning, meaning
+from auxo.shared.cohort.numerals import UNREADABLE
+from auxo.shared.cohort.readings import Reading, Sheet, column_readings, merge, with_units
+from auxo.shared.cohort.table import stack_reasons
+from auxo.shared.cohort.units import BASE_UNITS, Amount
+from auxo.shared.core.arrays import Bools
+from auxo.shared.core.notices import Notice, Reasons
+
+# Beyond the smallest baby born alive and the largest adult on record.
+POSSIBLE = {
+    "height": (15, 280),
+    "weight": (0.1, 650),
+    "bmi": (2, 260),
+    "head_circumference": (10, 120),
+}
+_IMPOSSIBLE = {
+    measure: Notice(
+        "impossible_value",
+        f"No body has a {measure.replace('_', ' ')} outside {low} to {high} {BASE_UNITS[measure]}. "
+        "Check the value and its unit.",
+    )
+    for measure, (low, high) in POSSIBLE.items()
+}
+_NONE = Notice("no_measurement", "The row has no height, weight, BMI or head circumference.")
+_UNKNOWN = Notice("unknown_measure", f"The measure must be one of: {', '.join(MEASURES)}.")
+
+
+def body_mass_index(height_cm: Amount, weight_kg: Amount) -> Amount:
+    return weight_kg / (height_cm / 100) ** 2
+
+
+def read_measures(sheet: Sheet) -> dict[str, Reading]:
+    """The measures that the table gives, each with a value or NaN for every row."""
+    found = {m: column_readings(sheet, m) for m in MEASURES if m in sheet.parts}
+    if "measure" in sheet.parts:
+        for reading in _long_readings(sheet):
+            found.setdefault(reading.quantity, []).append(reading)
+    return {measure: _possible(merge(readings)) for measure, readings in found.items()}
+
+
+def list_measurements(sheet: Sheet, readings: dict[str, Reading], rows: Reasons) -> Measurements:
+    """Row by row, with BMI derived. `rows` has the reasons against whole rows."""
+    readings = _with_bmi(readings)
+    present = [index for index, measure in enumerate(MEASURES) if measure in readings]
+    ordered = [readings[MEASURES[index]] for index in present]
+    values = np.array([reading.values for reading in ordered]).reshape(len(present), sheet.rows)
+    given, reasons = ~np.isnan(values), [reading.reasons for reading in ordered]
+    if np.count_nonzero(given) < max(given.size, 1):
+        bare = ~given.any(axis=0)
+        values, given = np.vstack([values, np.full(sheet.rows, np.nan)]), np.vstack([given, bare])
+        reasons.append(_why_bare(sheet, bare))
+    row, place = given.T.nonzero()
+    cell = place * sheet.rows + row
+    value, against = values.ravel()[cell], rows.take(row)
+    if any(each.known for each in reasons):
+        against = against.merge(stack_reasons(reasons).take(cell))
+        value[np.isinf(value)] = np.nan
+    return Measurements(row, np.array([*present, -1])[place], value, against)
+
+
+def _possible(reading: Reading) -> Reading:
+    return reading.within(*POSSIBLE[reading.quantity], _IMPOSSIBLE[reading.quantity])
+
+
+def _with_bmi(readings: dict[str, Reading]) -> dict[str, Reading]:
+    if "height" not in readings or "weight" not in readings:
+        return readings
+    height, weight = readings["height"], readings["weight"]
+    derived = body_mass_index(height.usable, weight.usable)
+    if given := readings.get("bmi"):
+        bmi = replace(given, values=np.where(np.isnan(given.values), derived, given.values))
+    else:
+        bmi = Reading("bmi", "bmi", UNITS["bmi"], derived, Reasons.none(len(derived)))
+    return readings | {"bmi": _possible(bmi)}
+
+
+def _why_bare(sheet: Sheet, bare: Bools) -> Reasons:
+    reasons = sheet.no_reasons
+    if "measure" in sheet.parts and bare.any():
+        texts, codes = sheet["measure"].distinct()
+        reasons = reasons.add(bare & np.array(list(map(bool, texts)))[codes], _UNKNOWN)
+    return reasons.add(bare, _NONE)
+
+
+def _long_readings(sheet: Sheet) -> Iterator[Reading]:
+    """A measure is named as a header would be, so `Weight (g)` brings its unit."""
+    texts, codes = sheet["measure"].distinct()
+    meant = [_measure_named(text) for text in texts]
+    for each in dict.fromkeys(filter(None, meant)):
+        rows = np.array([found == each for found in meant])[codes]
+        yield _long_reading(sheet, each.part, each.unit or BASE_UNITS[each.part], rows)
+
+
+def _measure_named(text: str) -> Meaning | None:
+    found = meaning(text) or meaning(f"{text} cm") or meaning(f"{text} kg")
+    return Meaning(found.part, found.unit) if found and found.part in MEASURES else None
+
+
+def _long_reading(sheet: Sheet, measure: str, unit: str, rows: Bools) -> Reading:
+    cells = sheet["value"].take(rows)
+    values, index = np.full(sheet.rows, np.nan), np.full(sheet.rows, -1)
+    known: tuple[Notice, ...] = ()
+    if units := sheet.get("unit"):
+        own = with_units(cells, measure, unit, units.take(rows))
+        values[rows], index[rows], known = own.values, own.reasons.index, own.reasons.known
+    else:
+        values[rows] = cells.amounts(measure, unit)
+    empty = rows & np.isnan(values)
+    values[empty] = UNREADABLE
+    reasons = Reasons(index, known).add(empty, missing_value(cells.header))
+    return Reading(cells.header, measure, unit, values, reasons)

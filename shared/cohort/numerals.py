@@ -1,0 +1,75 @@
+"""Numbers as people write them: 12,5 and 1 234.5, 7 lb 4 oz and 38+2."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from auxo.shared.cohort.options import DecimalMark
+from auxo.shared.cohort.units import convert, fold, unit_named
+
+UNREADABLE = math.inf  # the number in a cell that has text but no number; an empty cell has NaN
+MARKS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
+
+_NO_VALUE = re.compile(
+    r"|na|nan|nat|null|none|nil|nd|nk|n|unk|unknown|missing|not(known|done|measured|recorded)"
+)
+_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")  # noqa: RUF001
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(?![\d.,eE])")
+_DECIMAL = re.compile(r"[+-]?(?:\d*|[1-9]\d{0,2}[., ]\d{3})([.,])\d+ ?[a-zA-Z]*")
+_TERM = re.compile(r"""(\d[\d.,]*(?: \d{3}\b[\d.,]*)?) ?(kg/m\^?2|[a-z]+|'(?!\d{3})|")\.?,? ?""")
+_WEEKS_AND_DAYS = re.compile(r"(\d\d) ?(?:w[a-z]*)? ?(?:\+ ?([0-6])|\b([0-6])/7)(?:/40)? ?[a-z]*")
+_SIGNS = str.maketrans("−’”", "-'\"")  # noqa: RUF001
+_LONGEST = 50
+
+
+def decimal_mark(texts: Iterable[str]) -> DecimalMark | None:
+    """The mark that numbers such as 12,5 show to be in use, if they agree."""
+    found = (_DECIMAL.fullmatch(text) for text in texts if not ambiguous_mark(text))
+    seen = {match[1] for match in found if match}
+    return next((name for name, mark in MARKS.items() if seen == {mark}), None)
+
+
+def ambiguous_mark(text: str) -> str | None:
+    """The mark in a number such as 3,250, where it may set off decimals or thousands."""
+    match = _AMBIGUOUS.match(text)
+    return match[1] if match else None
+
+
+def is_number(text: str) -> bool:
+    return math.isfinite(read_number(text, None))
+
+
+def read_number(text: str, mark: DecimalMark | None) -> float:
+    """`mark` matters only for a number such as 3,250, which without one has decimals."""
+    text = _normal(text)
+    thousands = mark is not None and ambiguous_mark(text) not in (None, MARKS[mark])
+    if not thousands and _PLAIN.fullmatch(text):
+        return float(text.replace(",", "."))
+    if grouped := _GROUPED.fullmatch(text):
+        return float(text.replace(grouped[1], "").replace(",", "."))
+    return math.nan if _NO_VALUE.fullmatch(fold(text)) else UNREADABLE
+
+
+def read_amount(text: str, mark: DecimalMark | None, quantity: str, unit: str | None) -> float:
+    """In the quantity's base unit. A unit in the text overrides `unit`."""
+    number = read_number(text, mark)
+    if math.isfinite(number):
+        return convert(number, quantity, unit) if unit else UNREADABLE
+    text = _normal(text).lower()
+    if quantity == "gestation" and (match := _WEEKS_AND_DAYS.fullmatch(text)):
+        return int(match[1]) + int(match[2] or match[3]) / 7
+    if math.isnan(number) or _TERM.sub("", text):
+        return number
+    return sum(_term(*term, mark, quantity) for term in _TERM.findall(text))
+
+
+def _term(number: str, word: str, mark: DecimalMark | None, quantity: str) -> float:
+    unit = unit_named({"'": "ft", '"': "in"}.get(word, word), quantity)
+    return convert(read_number(number, mark), quantity, unit) if unit else UNREADABLE
+
+
+def _normal(text: str) -> str:
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    return text.strip() if len(text) <= _LONGEST else "too long"

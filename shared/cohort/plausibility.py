@@ -1,0 +1,138 @@
+"""Whether a column as a whole contradicts its unit: metres as `height_cm`, months as `age_years`.
+
+It does if most of its values are far from any usual size, and in another unit nearly all would be
+ordinary. One strange value proves nothing, and neither does a cohort that is merely small.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from auxo.shared.cohort.readings import Reading
+from auxo.shared.cohort.units import SIZES
+from auxo.shared.core.arrays import Bools, Floats
+from auxo.shared.core.errors import InputError
+
+_FEWEST_VALUES = 3
+_FEWEST_CHILDREN_FOR_POUNDS = 5  # one child may well weigh twice the usual
+_MOST_ROWS = 5_000
+_SURELY_ADULT_YEARS = 30
+_AGES_YEARS = np.array([-0.35, -0.15, 0, 0.25, 0.5, 1, 2, 4, 8, 12, 15, 18])
+
+
+@dataclass(frozen=True)
+class _Size:
+    """A rough usual size at `_AGES_YEARS` from term, and bounds on a value's ratio to it."""
+
+    usual: Floats
+    ordinary: tuple[float, float]
+    credible: tuple[float, float]
+
+    def ratio(self, values: Floats, age_years: Floats) -> Floats:
+        return values / np.interp(age_years, _AGES_YEARS, self.usual)
+
+
+_SIZES = {
+    "height": _Size(
+        np.array([28, 42, 50, 61, 67, 75, 87, 102, 128, 150, 165, 170.0]),
+        (0.85, 1.15),
+        (0.68, 1.25),
+    ),
+    "weight": _Size(
+        np.array([0.5, 1.8, 3.4, 6, 7.6, 9.4, 12, 16, 26, 41, 55, 63]), (0.6, 1.6), (0.33, 1.8)
+    ),
+    "head_circumference": _Size(
+        np.array([20, 29, 35, 40, 43, 46, 48, 50, 52, 54, 55, 56.0]), (0.88, 1.12), (0.72, 1.25)
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Sample:
+    reading: Reading
+    values: Floats
+    age_years: Floats  # since birth
+    early_years: Floats  # by how much each was born before term
+
+    def ratio(self, value_factor: float = 1, age_factor: float = 1) -> Floats:
+        size = _SIZES[self.reading.quantity]
+        return size.ratio(
+            self.values * value_factor, self.age_years * age_factor - self.early_years
+        )
+
+    def strange(self) -> Bools:
+        size, ratio = _SIZES[self.reading.quantity], self.ratio()
+        small_adult = (self.age_years > _SURELY_ADULT_YEARS) & (ratio < size.ordinary[0])
+        return ~_between(ratio, size.credible) | small_adult | (self.age_years > 100)
+
+    def ordinary(self, value_factor: float = 1, age_factor: float = 1) -> Bools:
+        ratio = self.ratio(value_factor, age_factor)
+        return _between(ratio, _SIZES[self.reading.quantity].ordinary)
+
+
+def check_units(
+    readings: Iterable[Reading], age: Reading, gestation: Floats, children: int
+) -> None:
+    if len(gestation) < _FEWEST_VALUES:
+        return
+    sized = [reading for reading in readings if reading.quantity in _SIZES]
+    if not any(_may_be_strange(reading, age) for reading in sized):
+        return
+    samples = [_sample(reading, age, gestation) for reading in sized]
+    samples = [sample for sample in samples if len(sample.values) >= _FEWEST_VALUES]
+    for unit, factor in _other_units(age):
+        if _better([s.strange() for s in samples], [s.ordinary(1, factor) for s in samples]):
+            raise _contradiction(age, unit)
+    for sample in samples:
+        for unit, factor in _other_units(sample.reading):
+            enough = unit != "lb" or children >= _FEWEST_CHILDREN_FOR_POUNDS
+            if enough and _better([sample.strange()], [sample.ordinary(factor)]):
+                raise _contradiction(sample.reading, unit)
+
+
+def _may_be_strange(reading: Reading, age: Reading) -> bool:
+    """A quick look, which lets a few ordinary rows through."""
+    if len(age.values) > _MOST_ROWS:
+        return True
+    size = _SIZES[reading.quantity]
+    ratio = size.ratio(reading.values, age.values)
+    outside = (ratio < size.ordinary[0]) | (ratio > size.credible[1])
+    return bool(age.reasons.known or np.count_nonzero(outside))
+
+
+def _sample(reading: Reading, age: Reading, gestation_weeks: Floats) -> _Sample:
+    rows = np.flatnonzero(np.isfinite(reading.values) & np.isfinite(age.values))
+    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    early_years = np.nan_to_num(40 - gestation_weeks[rows]) / 52
+    return _Sample(reading, reading.values[rows], age.values[rows], early_years)
+
+
+def _other_units(reading: Reading) -> list[tuple[str, float]]:
+    """Each with the factor by which the values would grow if they were in it."""
+    sizes = SIZES[reading.quantity] if reading.unit in SIZES[reading.quantity] else {}
+    return [
+        (unit, size / sizes[reading.unit]) for unit, size in sizes.items() if unit != reading.unit
+    ]
+
+
+def _better(strange: Sequence[Bools], ordinary_otherwise: Sequence[Bools]) -> bool:
+    if not strange:
+        return False
+    return bool(
+        np.concatenate(strange).mean() > 0.6 and np.concatenate(ordinary_otherwise).mean() > 0.75
+    )
+
+
+def _between(values: Floats, bounds: tuple[float, float]) -> Bools:
+    return (values >= bounds[0]) & (values <= bounds[1])
+
+
+def _contradiction(reading: Reading, unit: str) -> InputError:
+    name = reading.quantity.replace("_", " ")
+    message = (
+        f"`{reading.header}` gives the {name} in {reading.unit}, but its values look like {unit}. "
+        f"Map it to `{reading.quantity}_{unit}` in `columns`, or correct its unit. "
+        "If the values are right, set `check_units` to false."
+    )
+    return InputError("contradicted_unit", message, option="columns", column=reading.header)

@@ -1,0 +1,104 @@
+"""The parts of FHIR's Patient and Observation that are read. They are alike in R4 and STU3.
+
+Names, addresses and identifiers are not among them, so they go no further than the parser.
+"""
+
+from typing import Any
+
+import msgspec
+
+_LOINC = (None, "http://loinc.org", "https://loinc.org", "urn:oid:2.16.840.1.113883.6.1")
+_SNOMED_SEXES = {"248152002": "female", "248153007": "male"}
+_SEX_EXTENSIONS = ("us-core-birthsex", "us-core-individual-sex", "us-core-sex")
+_SEXES = {"F": "female", "M": "male"} | _SNOMED_SEXES
+
+
+class Element(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
+    """Fields that are not declared are skipped."""
+
+
+class Coding(Element, frozen=True):
+    system: str | None = None
+    code: str | None = None
+
+
+class Concept(Element, frozen=True):
+    coding: tuple[Coding, ...] = ()
+
+    @property
+    def loinc(self) -> list[str]:
+        return [each.code for each in self.coding if each.code and each.system in _LOINC]
+
+
+class Quantity(Element, frozen=True):
+    value: float | str | None = None
+    comparator: str = ""
+    unit: str | None = None
+    code: str | None = None
+
+
+class Extension(Element, frozen=True):
+    url: str = ""
+    value_code: str | None = None
+    value_coding: Coding = Coding()
+
+
+class Meta(Element, frozen=True):
+    last_updated: str = ""
+
+
+class Period(Element, frozen=True):
+    start: str | None = None
+
+
+class Reference(Element, frozen=True):
+    reference: str = ""
+
+
+class Entry(Element, frozen=True):
+    full_url: str = ""
+    resource: Any = None
+
+
+class Bundle(Element, frozen=True):
+    entry: tuple[Entry, ...] = ()
+
+
+class Patient(Element, frozen=True):
+    id: str | None = None
+    gender: str | None = None
+    birth_date: str | None = None
+    extension: tuple[Extension, ...] = ()
+
+    @property
+    def sex(self) -> str | None:
+        """Sex at birth if it is recorded, else recorded sex, else administrative gender."""
+        codes = {
+            e.url.rpartition("/")[2]: e.value_code or e.value_coding.code for e in self.extension
+        }
+        recorded = (_SEXES.get(codes.get(name) or "") for name in _SEX_EXTENSIONS)
+        return next(filter(None, recorded), self.gender)
+
+
+class Component(Element, frozen=True):
+    code: Concept = Concept()
+    value_quantity: Quantity | None = None
+    value_string: str | None = None
+    value_integer: int | None = None
+
+
+class Observation(Component, frozen=True):
+    id: str | None = None
+    meta: Meta = Meta()
+    status: str = "unknown"
+    subject: Reference = Reference()
+    effective_date_time: str | None = None
+    effective_instant: str | None = None
+    effective_period: Period = Period()
+    component: tuple[Component, ...] = ()
+
+    @property
+    def time(self) -> str:
+        return (
+            self.effective_date_time or self.effective_instant or self.effective_period.start or ""
+        )
