@@ -1,5 +1,6 @@
 """The kinds of job. Each is loaded when first asked for, so that a command starts quickly."""
 
+import gc
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,9 @@ KIND_NAMES = (
 )
 
 
+_SLOW_TO_IMPORT = ("pandas", "scipy.interpolate", "scipy.optimize", "scipy.stats")
+
+
 @cache
 def kind_named(name: str) -> "Kind[Any, Any]":
     kind: Kind[Any, Any] = import_module(f"auxo.shared.jobs.{name.replace('-', '_')}").KIND
@@ -27,3 +31,15 @@ def kind_named(name: str) -> "Kind[Any, Any]":
 
 def all_kinds() -> "list[Kind[Any, Any]]":
     return [kind_named(name) for name in KIND_NAMES]
+
+
+def preload() -> None:
+    """Load all that a job can need, before forking, so that every process shares it."""
+    from auxo.shared.references.builtin import BUILTIN_NAMES, builtin
+
+    all_kinds()
+    for name in BUILTIN_NAMES:
+        builtin(name)
+    for module in _SLOW_TO_IMPORT:
+        import_module(module)
+    gc.freeze()  # or the collector would touch, and so copy, every page in every process

@@ -10,7 +10,7 @@ from marshmallow import Schema, ValidationError
 
 from auxo.shared.cohort.cohort import Cohort
 from auxo.shared.core import codec
-from auxo.shared.core.errors import InputError, InputErrors, NotFoundError
+from auxo.shared.core.errors import AuxoError, InputError, InputErrors, NotFoundError
 from auxo.shared.core.limits import Limits
 from auxo.shared.core.results import Output, Provenance, R
 from auxo.shared.jobs.kind import Kind, P, Part, Task
@@ -38,7 +38,7 @@ def take_order(kind: Kind[P, R], request: Mapping[str, Any], find: Finder) -> Or
     options = load_options(kind.options, request)
     sources = {
         option: _find_source(option, options[option], field, find)
-        for option, field in _schema(kind.options).fields.items()
+        for option, field in fields_of(kind.options).items()
         if isinstance(field, Named) and options.get(option) is not None
     }
     return Order(options | {option: source.name for option, source in sources.items()}, sources)
@@ -50,6 +50,10 @@ def load_options(schema: type[Schema], request: Mapping[str, Any]) -> dict[str, 
     except ValidationError as error:
         raise InputErrors.of(list(_faults(error.messages, ()))) from error
     return options
+
+
+def fields_of(schema: type[Schema]) -> Mapping[str, Any]:
+    return _schema(schema).fields
 
 
 def plan(kind: Kind[P, R], task: Task) -> Sequence[Part]:
@@ -73,15 +77,16 @@ def finish(kind: Kind[P, R], task: Task, pieces: Sequence[P]) -> Output[R]:
 
 
 def run_whole(
-    kind: Kind[P, R], task: Task, advance: Callable[[float], None] = lambda share: None
+    kind: Kind[P, R], task: Task, show_progress: Callable[[float], None] = lambda share: None
 ) -> Output[R]:
-    """Every part in turn, in this process. `advance` gets each one's share of the work."""
+    """Every part in turn, in this process. The progress runs from 0 to 1."""
     parts = plan(kind, task)
     work = sum(part.weight for part in parts)
-    pieces = []
+    pieces, done = [], 0
     for part in parts:
         pieces.append(kind.run(task, part.spec))
-        advance(part.weight / work)
+        done += part.weight
+        show_progress(done / work)
     return finish(kind, task, pieces)
 
 
@@ -93,7 +98,7 @@ def run_job(name: str, cohort: Cohort, **options: Any) -> Output[Any]:
     kind = kind_named(name)
     given = {
         option: _source_of(options[option])
-        for option, field in _schema(kind.options).fields.items()
+        for option, field in fields_of(kind.options).items()
         if isinstance(field, Named) and not isinstance(options.get(option), str | None)
     }
     by_name = {source.name: source for source in given.values()}
@@ -120,8 +125,9 @@ def _source_of(given: Any) -> Source:
 def _find_source(option: str, name: str, field: Named, find: Finder) -> Source:
     try:
         source = find(name)
-    except NotFoundError as error:
-        raise NotFoundError(error.code, f"`{option}`: {error}", option=option) from error
+    except AuxoError as error:
+        error.option, error.message = option, f"`{option}`: {error}"
+        raise
     if source.role != field.role:
         message = f"`{option}` must name a {field.role}, and this is a {source.role}."
         raise InputError("wrong_source", message, option=option)

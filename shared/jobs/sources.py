@@ -67,6 +67,6 @@ class _SavedResult:
 
 
 def _shape(origin: str) -> Any:
-    from auxo.shared.references.builtin import LmsReference
+    from auxo.shared.references.table import LmsReference
 
     return LmsReference if origin == TABLE else get_type_hints(kind_named(origin).result)["fitted"]

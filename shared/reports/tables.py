@@ -1,4 +1,4 @@
-"""Tables as CSV that is safe to open in a spreadsheet."""
+"""Tables as files: Parquet, and CSV that is safe to open in a spreadsheet."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -24,6 +24,14 @@ def selected(table: pa.Table, selection: Selection) -> pa.Table:
             if not table.num_rows:
                 raise NotFoundError("nothing_selected", f"No row has that {name}.", option=name)
     return table
+
+
+def to_parquet(table: pa.Table) -> bytes:
+    from pyarrow.parquet import write_table
+
+    sink = pa.BufferOutputStream()
+    write_table(table, sink)
+    return bytes(sink.getvalue())
 
 
 def to_csv(table: pa.Table) -> bytes:

@@ -1,0 +1,71 @@
+"""Jobs and their sources in storage: what a submission stores, and what a name stands for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from auxo.shared.cohort.cohort import Cohort
+from auxo.shared.core import codec
+from auxo.shared.core.errors import ConflictError, InputError
+from auxo.shared.jobs.kind import Part
+from auxo.shared.jobs.registry import kind_named
+from auxo.shared.jobs.runner import Order, find_builtin
+from auxo.shared.jobs.sources import Source
+from auxo.shared.references.builtin import BUILTIN_NAMES
+from auxo.shared.storage.names import Names
+from auxo.shared.storage.records import Datasets, JobRecord, Jobs
+from auxo.shared.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A job's `order` blob. With its `cohort` blob, or its dataset's, it is all a worker needs."""
+
+    order: Order
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """What one owner has stored."""
+
+    store: Store
+    owner: str
+
+    @property
+    def datasets(self) -> Datasets:
+        return Datasets(self.store, self.owner)
+
+    @property
+    def jobs(self) -> Jobs:
+        return Jobs(self.store, self.owner)
+
+    @property
+    def names(self) -> Names:
+        return Names(self.store, self.owner)
+
+    def cohort(self, dataset: str) -> Cohort:
+        return codec.unpack(self.store.read(self.datasets.blob(dataset, "cohort")), Cohort)
+
+    def succeeded(self, id: str) -> JobRecord:
+        job = self.jobs.get(id)
+        if job.status != "succeeded":
+            raise ConflictError("no_result", f"The job has no result: its status is {job.status}.")
+        return job
+
+    def source(self, name: str) -> Source:
+        """A built-in reference, a job's id, or a name with or without `@version`."""
+        if name in BUILTIN_NAMES:
+            return find_builtin(name)
+        if name.startswith("job_"):
+            kind = self.succeeded(name).kind
+            if not kind_named(kind).serves_as:
+                raise InputError("wrong_source", f"A {kind} job holds nothing fitted.")
+            return _stored_source(self.store, name, kind, self.jobs.blob(name, "fitted"))
+        found = self.names.get(*name.split("@", 1))
+        return _stored_source(self.store, found.pinned, found.origin, found.blob)
+
+
+@lru_cache(maxsize=16)  # blobs never change, and the record is checked first on every call
+def _stored_source(store: Store, name: str, origin: str, blob: str) -> Source:
+    return Source(name, origin, store.read(blob))

@@ -1,0 +1,25 @@
+-- The files in this folder make one script, so each operation in `ops` is atomic.
+-- A call is (operation, JSON arguments), and answers JSON. Times are Redis's, in milliseconds.
+
+local ops = {}
+local call = redis.call
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local function key(...) return 'auxo:' .. table.concat({...}, ':') end
+
+local function load(name)
+  local flat, record = call('HGETALL', name), {}
+  for i = 1, #flat, 2 do record[flat[i]] = flat[i + 1] end
+  return flat[1] and record
+end
+
+local function save(name, record)
+  for field, value in pairs(record) do call('HSET', name, field, value) end
+end
+
+local function due(name, time) return call('ZRANGEBYSCORE', name, '-inf', time, 'LIMIT', 0, 500) end
+
+-- A full Redis refuses a script whose first write adds data. One that starts with this goes on,
+-- so that deleting, cancelling and failing work when space has run out.
+local function even_if_full() call('DEL', key('nothing')) end

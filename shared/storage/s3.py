@@ -1,0 +1,56 @@
+"""Blobs in an S3 bucket. Credentials, region and endpoint are botocore's usual settings."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import botocore.config
+import botocore.exceptions
+import botocore.session
+
+from auxo.shared.core.errors import UnavailableError
+
+# One attempt, with timeouts on silence: callers get a quick 503, and workers try again themselves.
+_CONFIG = botocore.config.Config(
+    connect_timeout=2, read_timeout=4, retries={"total_max_attempts": 1}, max_pool_connections=32
+)
+
+
+@contextmanager
+def _s3_errors() -> Iterator[None]:
+    try:
+        yield
+    except (botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError) as error:
+        cause = getattr(error, "response", None) or {}
+        code = cause.get("Error", {}).get("Code", type(error).__name__)
+        raise UnavailableError("storage_unavailable", f"S3 is not available ({code}).") from error
+
+
+class S3Blobs:
+    """Its client must not cross a fork."""
+
+    def __init__(self, url: str) -> None:
+        parts = urlsplit(url)
+        self._bucket = parts.netloc
+        self._prefix = f"{parts.path.strip('/')}/".lstrip("/")
+        self._client = botocore.session.get_session().create_client("s3", config=_CONFIG)
+
+    @_s3_errors()
+    def put(self, key: str, data: bytes) -> None:
+        self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=data)
+
+    @_s3_errors()
+    def get(self, key: str) -> bytes:
+        try:
+            found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)
+        except self._client.exceptions.NoSuchKey:
+            return b""
+        return bytes(found["Body"].read())
+
+    @_s3_errors()
+    def delete(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+
+    def check(self) -> None:
+        self.put("probe", b"ok")
