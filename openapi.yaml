@@ -1,0 +1,4747 @@
+# Made by docs/write_openapi.py.
+openapi: 3.1.0
+info: {description: 'Child growth analytics. Upload measurements, submit a job, poll it, and fetch its
+    result. Values are in cm, kg and kg/m², and centiles run from 0 to 100. Every error is application/problem+json.
+    The examples are made from simulated data, with long lists cut. Auxo is not a certified medical device.',
+  title: Auxo, version: 0.1.0}
+paths:
+  /v1/datasets:
+    post:
+      tags: [Datasets]
+      operationId: upload_dataset
+      summary: Upload measurements
+      description: The body is a file, or several as a form. The format is told from the content.
+      security:
+      - key: []
+      parameters:
+      - in: query
+        name: expires_in_days
+        description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        schema: {type: number, minimum: 0.0, maximum: 36500.0}
+        required: false
+      - in: query
+        name: columns
+        description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+          no role; or to `ignore`, for one that is not to be stored.
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              maxLength: 1000
+              additionalProperties:
+                type: string
+                enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+                  age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+                  height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g,
+                  weight_lb, weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+                  head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+              default: {}
+      - in: query
+        name: sex_codes
+        description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              maxLength: 100
+              additionalProperties:
+                type: string
+                enum: [female, male, unknown]
+              default: {}
+      - in: query
+        name: date_order
+        description: The order of day, month and year in dates such as 01/02/2024.
+        schema:
+          type: string
+          enum: [dmy, mdy, ymd]
+        required: false
+      - in: query
+        name: decimal_mark
+        description: The decimal mark in numbers such as 3,250.
+        schema:
+          type: string
+          enum: [point, comma]
+        required: false
+      - in: query
+        name: sheet
+        description: The name of the workbook's sheet to read.
+        schema: {type: string}
+        required: false
+      - in: query
+        name: header_row
+        description: The line of the file that holds the headers, counted from 1.
+        schema: {type: integer, minimum: 1, maximum: 100}
+        required: false
+      - in: query
+        name: encoding
+        description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        schema:
+          type: string
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030]
+        required: false
+      - in: query
+        name: fhir_statuses
+        description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+          and unknown for a patient who has no other.
+        schema:
+          type: array
+          minItems: 1
+          maxItems: 10
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: check_units
+        description: Refuse a column whose values as a whole contradict its unit.
+        schema: {type: boolean, default: true}
+        required: false
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          text/csv:
+            schema: {type: string, format: binary}
+          application/octet-stream:
+            schema: {type: string, format: binary}
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file: {type: string, format: binary}
+      responses:
+        '201':
+          description: Created
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Dataset'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+    get:
+      tags: [Datasets]
+      operationId: list_datasets
+      summary: List datasets
+      security:
+      - key: []
+      parameters:
+      - in: query
+        name: limit
+        description: The most items in a page.
+        schema: {type: integer, default: 100, minimum: 1, maximum: 1000}
+        required: false
+      - in: query
+        name: cursor
+        description: Where the page starts, as `next` gives it.
+        schema: {type: integer, minimum: 1, maximum: 9007199254740992}
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/DatasetPage'}
+        '401': {$ref: '#/components/responses/401'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/datasets/{id}:
+    get:
+      tags: [Datasets]
+      operationId: get_dataset
+      summary: Show how a dataset was read
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Dataset'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+    delete:
+      tags: [Datasets]
+      operationId: delete_dataset
+      summary: Erase a dataset
+      description: A job keeps its data until it is deleted too.
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      - in: query
+        name: jobs
+        description: Erase the dataset's jobs too.
+        schema: {type: boolean, default: false}
+        required: false
+      responses:
+        '204': {description: No Content}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/chart:
+    post:
+      tags: [Analyses]
+      operationId: submit_chart
+      summary: Fit growth charts, such as one for each gene and measure.
+      description: The answer comes once the job is safely stored. Follow it at `Location`.
+      security:
+      - key: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ChartJobRequest'}
+            example:
+              dataset: dataset_5f0c2a9be1d34c7a8e6b1f20
+              group_by: gene
+              measures: [height, weight]
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '429': {$ref: '#/components/responses/429'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/comparison:
+    post:
+      tags: [Analyses]
+      operationId: submit_comparison
+      summary: Compare growth models by their error on held-out measurements
+      description: The answer comes once the job is safely stored. Follow it at `Location`.
+      security:
+      - key: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ComparisonJobRequest'}
+            example:
+              dataset: dataset_5f0c2a9be1d34c7a8e6b1f20
+              models: [lme, gp]
+              fractions: [0.1, 0.2, 0.5]
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '429': {$ref: '#/components/responses/429'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/model:
+    post:
+      tags: [Analyses]
+      operationId: submit_model
+      summary: Fit a growth model to a cohort, to predict from
+      description: The answer comes once the job is safely stored. Follow it at `Location`.
+      security:
+      - key: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ModelJobRequest'}
+            example: {dataset: dataset_5f0c2a9be1d34c7a8e6b1f20, measure: height, model: gp}
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '429': {$ref: '#/components/responses/429'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/standard:
+    post:
+      tags: [Analyses]
+      operationId: submit_standard
+      summary: Build a standard of healthy growth patterns, to screen children against
+      description: The answer comes once the job is safely stored. Follow it at `Location`.
+      security:
+      - key: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/StandardJobRequest'}
+            example: {dataset: dataset_5f0c2a9be1d34c7a8e6b1f20, measure: height}
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '429': {$ref: '#/components/responses/429'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/norm:
+    post:
+      tags: [Analyses]
+      operationId: submit_norm
+      summary: Build a norm, such as for bone density, that is adjusted for body size.
+      description: The answer comes once the job is safely stored. Follow it at `Location`.
+      security:
+      - key: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/NormJobRequest'}
+            example:
+              dataset: dataset_5f0c2a9be1d34c7a8e6b1f20
+              outcome: spine_bmd
+              covariates: [weight_kg, fat_percent, height_cm]
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '429': {$ref: '#/components/responses/429'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/z-scores:
+    post:
+      tags: [Analyses]
+      operationId: submit_z_scores
+      summary: Score measurements against a reference, a fitted chart or a norm.
+      description: The answer comes once the job is safely stored. Follow it at `Location`.
+      security:
+      - key: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ZScoresJobRequest'}
+            example: {dataset: dataset_5f0c2a9be1d34c7a8e6b1f20, reference: uk-who}
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '429': {$ref: '#/components/responses/429'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/z-scores:
+    post:
+      tags: [Analyses]
+      operationId: compute_z_scores
+      summary: Score measurements against a reference, a fitted chart or a norm.
+      description: Nothing is stored. For a large table, send the same body to the job of this name.
+      security:
+      - key: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ZScoresRequest'}
+            example:
+              data:
+              - {id: '007', sex: female, age_years: 4.5, height_cm: 101.5, weight_kg: 15.9}
+              - {id: '007', sex: female, age_years: 6.0, height_cm: 111.0, weight_kg: 19.2}
+              reference: uk-who
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ZScoresResult'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/predictions:
+    post:
+      tags: [Analyses]
+      operationId: submit_predictions
+      summary: Predict children's growth from a fitted model and their measurements so far
+      description: The answer comes once the job is safely stored. Follow it at `Location`.
+      security:
+      - key: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/PredictionsJobRequest'}
+            example:
+              dataset: dataset_5f0c2a9be1d34c7a8e6b1f20
+              model: ID_OF_A_MODEL_JOB
+              ages_years: [8, 10]
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '429': {$ref: '#/components/responses/429'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/predictions:
+    post:
+      tags: [Analyses]
+      operationId: compute_predictions
+      summary: Predict children's growth from a fitted model and their measurements so far
+      description: Nothing is stored. For a large table, send the same body to the job of this name.
+      security:
+      - key: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/PredictionsRequest'}
+            example:
+              data:
+              - {id: '007', sex: female, age_years: 4.5, height_cm: 101.5, weight_kg: 15.9}
+              - {id: '007', sex: female, age_years: 6.0, height_cm: 111.0, weight_kg: 19.2}
+              model: ID_OF_A_MODEL_JOB
+              ages_years: [8, 10]
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/PredictionsResult'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/screenings:
+    post:
+      tags: [Analyses]
+      operationId: submit_screenings
+      summary: Find the children whose whole growth pattern is unusual, and say how
+      description: The answer comes once the job is safely stored. Follow it at `Location`.
+      security:
+      - key: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A retry with the same key and body gives what the first request made.
+        schema: {type: string}
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ScreeningsJobRequest'}
+            example: {dataset: dataset_5f0c2a9be1d34c7a8e6b1f20, standard: ID_OF_A_STANDARD_JOB}
+      responses:
+        '202':
+          description: Accepted
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '429': {$ref: '#/components/responses/429'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/screenings:
+    post:
+      tags: [Analyses]
+      operationId: compute_screenings
+      summary: Find the children whose whole growth pattern is unusual, and say how
+      description: Nothing is stored. For a large table, send the same body to the job of this name.
+      security:
+      - key: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ScreeningsRequest'}
+            example:
+              data:
+              - {id: '007', sex: female, age_years: 4.5, height_cm: 101.5, weight_kg: 15.9}
+              - {id: '007', sex: female, age_years: 6.0, height_cm: 111.0, weight_kg: 19.2}
+              standard: ID_OF_A_STANDARD_JOB
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ScreeningResult'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs:
+    get:
+      tags: [Jobs]
+      operationId: list_jobs
+      summary: List jobs
+      security:
+      - key: []
+      parameters:
+      - in: query
+        name: limit
+        description: The most items in a page.
+        schema: {type: integer, default: 100, minimum: 1, maximum: 1000}
+        required: false
+      - in: query
+        name: cursor
+        description: Where the page starts, as `next` gives it.
+        schema: {type: integer, minimum: 1, maximum: 9007199254740992}
+        required: false
+      - in: query
+        name: status
+        description: Only with this status.
+        schema:
+          type: string
+          enum: [queued, running, succeeded, failed, cancelled]
+        required: false
+      - in: query
+        name: kind
+        description: Only of this kind.
+        schema:
+          type: string
+          enum: [chart, comparison, model, standard, norm, z-scores, predictions, screenings]
+        required: false
+      - in: query
+        name: dataset
+        description: Only on this dataset.
+        schema: {type: string}
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/JobPage'}
+        '401': {$ref: '#/components/responses/401'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/{id}:
+    get:
+      tags: [Jobs]
+      operationId: get_job
+      summary: Poll a job
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      - name: Prefer
+        in: header
+        description: With `wait=N`, the answer is held until the job ends or N seconds pass.
+        schema: {type: string}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+    delete:
+      tags: [Jobs]
+      operationId: delete_job
+      summary: Erase a job with its data and result
+      description: A dataset stays until it is deleted too.
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      responses:
+        '204': {description: No Content}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/{id}/cancel:
+    post:
+      tags: [Jobs]
+      operationId: cancel_job
+      summary: Stop a job
+      description: A job that has already ended stays as it is.
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Job'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/{id}/result:
+    get:
+      tags: [Results]
+      operationId: get_result
+      summary: Get a job's result
+      description: Its shape depends on the kind of job, which `provenance.kind` names.
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                anyOf:
+                - {$ref: '#/components/schemas/ChartResult'}
+                - {$ref: '#/components/schemas/ComparisonResult'}
+                - {$ref: '#/components/schemas/ModelResult'}
+                - {$ref: '#/components/schemas/StandardResult'}
+                - {$ref: '#/components/schemas/NormResult'}
+                - {$ref: '#/components/schemas/ZScoresResult'}
+                - {$ref: '#/components/schemas/PredictionsResult'}
+                - {$ref: '#/components/schemas/ScreeningResult'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/{id}/tables/{name}.csv:
+    get:
+      tags: [Results]
+      operationId: get_table
+      summary: Get a table
+      description: Text that a spreadsheet would run as a formula has an apostrophe in front.
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      - name: name
+        in: path
+        required: true
+        schema: {type: string}
+        description: A name from the job's `links`.
+      - in: query
+        name: group
+        description: Only this group.
+        schema: {type: string}
+        required: false
+      - in: query
+        name: measure
+        description: Only this measure.
+        schema:
+          type: string
+          enum: [height, weight, bmi, head_circumference]
+        required: false
+      - in: query
+        name: sex
+        description: Only this sex.
+        schema:
+          type: string
+          enum: [female, male]
+        required: false
+      - in: query
+        name: id
+        description: Only the child with this id.
+        schema: {type: string}
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            text/csv:
+              schema: {type: string, format: binary}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/{id}/tables/{name}.parquet:
+    get:
+      tags: [Results]
+      operationId: get_typed_table
+      summary: Get a table with its types
+      description: 'For programs: text is exactly as it was sent.'
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      - name: name
+        in: path
+        required: true
+        schema: {type: string}
+        description: A name from the job's `links`.
+      - in: query
+        name: group
+        description: Only this group.
+        schema: {type: string}
+        required: false
+      - in: query
+        name: measure
+        description: Only this measure.
+        schema:
+          type: string
+          enum: [height, weight, bmi, head_circumference]
+        required: false
+      - in: query
+        name: sex
+        description: Only this sex.
+        schema:
+          type: string
+          enum: [female, male]
+        required: false
+      - in: query
+        name: id
+        description: Only the child with this id.
+        schema: {type: string}
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/vnd.apache.parquet:
+              schema: {type: string, format: binary}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/{id}/figures/{name}.{format}:
+    get:
+      tags: [Results]
+      operationId: get_figure
+      summary: Get a figure
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      - name: name
+        in: path
+        required: true
+        schema: {type: string}
+        description: A name from the job's `links`.
+      - name: format
+        in: path
+        required: true
+        schema:
+          type: string
+          enum: [svg, png, pdf]
+      - in: query
+        name: group
+        description: Only this group.
+        schema: {type: string}
+        required: false
+      - in: query
+        name: measure
+        description: Only this measure.
+        schema:
+          type: string
+          enum: [height, weight, bmi, head_circumference]
+        required: false
+      - in: query
+        name: sex
+        description: Only this sex.
+        schema:
+          type: string
+          enum: [female, male]
+        required: false
+      - in: query
+        name: id
+        description: Only the child with this id.
+        schema: {type: string}
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            image/svg+xml:
+              schema: {type: string, format: binary}
+            image/png:
+              schema: {type: string, format: binary}
+            application/pdf:
+              schema: {type: string, format: binary}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/jobs/{id}/report:
+    get:
+      tags: [Results]
+      operationId: get_report
+      summary: Get the report
+      description: One self-contained HTML file.
+      security:
+      - key: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema: {type: string}
+        description: The id of the dataset or job.
+      - in: query
+        name: group
+        description: Only this group.
+        schema: {type: string}
+        required: false
+      - in: query
+        name: measure
+        description: Only this measure.
+        schema:
+          type: string
+          enum: [height, weight, bmi, head_circumference]
+        required: false
+      - in: query
+        name: sex
+        description: Only this sex.
+        schema:
+          type: string
+          enum: [female, male]
+        required: false
+      - in: query
+        name: id
+        description: Only the child with this id.
+        schema: {type: string}
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            text/html:
+              schema: {type: string, format: binary}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/references:
+    get:
+      tags: [References]
+      operationId: list_references
+      summary: List references
+      security:
+      - key: []
+      parameters:
+      - in: query
+        name: limit
+        description: The most items in a page.
+        schema: {type: integer, default: 100, minimum: 1, maximum: 1000}
+        required: false
+      - in: query
+        name: cursor
+        description: Where the page starts, as `next` gives it.
+        schema: {type: integer, minimum: 1, maximum: 9007199254740992}
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ReferencePage'}
+        '401': {$ref: '#/components/responses/401'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/references/{reference}:
+    get:
+      tags: [References]
+      operationId: get_reference
+      summary: Describe a reference
+      description: A named reference has its version as the ETag.
+      security:
+      - key: []
+      parameters:
+      - name: reference
+        in: path
+        required: true
+        schema: {type: string}
+        description: A built-in's name, a job's id, or your own name; `name@3` pins a version.
+        example: uk-who
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ReferenceEntry'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+    put:
+      tags: [References]
+      operationId: put_reference
+      summary: Name an LMS table, or publish a job's charts or norm
+      description: Other content under a taken name needs `If-Match`, and adds a version in one step.
+      security:
+      - key: []
+      parameters:
+      - name: reference
+        in: path
+        required: true
+        schema: {type: string}
+        description: A built-in's name, a job's id, or your own name; `name@3` pins a version.
+        example: uk-who
+      - in: query
+        name: gestation
+        description: 'For an LMS table: whose age is corrected for gestation.'
+        schema:
+          type: string
+          enum: [always, preterm, never]
+        required: false
+      - name: If-Match
+        in: header
+        description: The ETag of the version that this one follows, or `*` for any.
+        schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/PublishRequest'}
+            example: {job: job_5f0c2a9be1d34c7a8e6b1f20, min_children: 5}
+          text/csv:
+            schema: {type: string, format: binary}
+          application/octet-stream:
+            schema: {type: string, format: binary}
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file: {type: string, format: binary}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ReferenceEntry'}
+        '201':
+          description: Created
+          headers:
+            Location:
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ReferenceEntry'}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '412': {$ref: '#/components/responses/412'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '428': {$ref: '#/components/responses/428'}
+        '503': {$ref: '#/components/responses/503'}
+    delete:
+      tags: [References]
+      operationId: delete_reference
+      summary: Erase a name with all its versions
+      description: Charts and standards that were fitted against it keep their own copy.
+      security:
+      - key: []
+      parameters:
+      - name: reference
+        in: path
+        required: true
+        schema: {type: string}
+        description: A built-in's name, a job's id, or your own name; `name@3` pins a version.
+        example: uk-who
+      responses:
+        '204': {description: No Content}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/references/{reference}/centiles:
+    get:
+      tags: [References]
+      operationId: get_centiles
+      summary: Get centile curves
+      description: A fitted chart's curves have 95% bands. A list in the query is written `z=-2,0,2`.
+      security:
+      - key: []
+      parameters:
+      - name: reference
+        in: path
+        required: true
+        schema: {type: string}
+        description: A built-in's name, a job's id, or your own name; `name@3` pins a version.
+        example: uk-who
+      - in: query
+        name: group
+        description: Needed if the reference has several.
+        schema: {type: string}
+        required: false
+      - in: query
+        name: measure
+        description: What was measured.
+        schema:
+          type: string
+          default: height
+          enum: [height, weight, bmi, head_circumference]
+        required: false
+      - in: query
+        name: sex
+        description: Whose curves.
+        schema:
+          type: string
+          enum: [female, male]
+        required: true
+      - in: query
+        name: z
+        description: 'Default: the nine UK centiles, 2/3 of an SD apart.'
+        schema:
+          type: array
+          items: {type: number}
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: ages_years
+        description: 'Corrected ages. Default: all it covers.'
+        schema:
+          type: array
+          items: {type: number}
+        required: false
+        explode: true
+        style: form
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ReferenceCurves'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/references/{reference}/lms.csv:
+    get:
+      tags: [References]
+      operationId: get_lms_table
+      summary: Get L, M and S by measure, sex and age
+      description: It can be uploaded again. `max_z_error` is its largest departure from the chart.
+      security:
+      - key: []
+      parameters:
+      - name: reference
+        in: path
+        required: true
+        schema: {type: string}
+        description: A built-in's name, a job's id, or your own name; `name@3` pins a version.
+        example: uk-who
+      - in: query
+        name: group
+        description: Needed if the reference has several.
+        schema: {type: string}
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            text/csv:
+              schema: {type: string, format: binary}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /v1/references/{reference}/chart.{format}:
+    get:
+      tags: [References]
+      operationId: get_chart
+      summary: Get the printable chart
+      description: A4, with nine centiles. It shows no patient.
+      security:
+      - key: []
+      parameters:
+      - name: reference
+        in: path
+        required: true
+        schema: {type: string}
+        description: A built-in's name, a job's id, or your own name; `name@3` pins a version.
+        example: uk-who
+      - name: format
+        in: path
+        required: true
+        schema:
+          type: string
+          enum: [svg, png, pdf]
+      - in: query
+        name: group
+        description: Needed if the reference has several.
+        schema: {type: string}
+        required: false
+      - in: query
+        name: measure
+        description: What was measured.
+        schema:
+          type: string
+          default: height
+          enum: [height, weight, bmi, head_circumference]
+        required: false
+      - in: query
+        name: sex
+        description: Whose curves.
+        schema:
+          type: string
+          enum: [female, male]
+        required: true
+      responses:
+        '200':
+          description: OK
+          content:
+            image/svg+xml:
+              schema: {type: string, format: binary}
+            image/png:
+              schema: {type: string, format: binary}
+            application/pdf:
+              schema: {type: string, format: binary}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+    post:
+      tags: [References]
+      operationId: plot_child
+      summary: Get the printable chart with one child plotted
+      description: Nothing is stored.
+      security:
+      - key: []
+      parameters:
+      - name: reference
+        in: path
+        required: true
+        schema: {type: string}
+        description: A built-in's name, a job's id, or your own name; `name@3` pins a version.
+        example: uk-who
+      - name: format
+        in: path
+        required: true
+        schema:
+          type: string
+          enum: [svg, png, pdf]
+      - in: query
+        name: group
+        description: Needed if the reference has several.
+        schema: {type: string}
+        required: false
+      - in: query
+        name: measure
+        description: What was measured.
+        schema:
+          type: string
+          default: height
+          enum: [height, weight, bmi, head_circumference]
+        required: false
+      - in: query
+        name: sex
+        description: 'Default: the child''s.'
+        schema:
+          type: string
+          enum: [female, male]
+        required: false
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/PlotRequest'}
+            example:
+              data:
+              - {id: '007', sex: female, age_years: 4.5, height_cm: 101.5, weight_kg: 15.9}
+              - {id: '007', sex: female, age_years: 6.0, height_cm: 111.0, weight_kg: 19.2}
+      responses:
+        '200':
+          description: OK
+          content:
+            image/svg+xml:
+              schema: {type: string, format: binary}
+            image/png:
+              schema: {type: string, format: binary}
+            application/pdf:
+              schema: {type: string, format: binary}
+        '400': {$ref: '#/components/responses/400'}
+        '401': {$ref: '#/components/responses/401'}
+        '404': {$ref: '#/components/responses/404'}
+        '409': {$ref: '#/components/responses/409'}
+        '413': {$ref: '#/components/responses/413'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /healthz:
+    get:
+      tags: [Operations]
+      operationId: check_health
+      summary: Is the process alive?
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Health'}
+  /readyz:
+    get:
+      tags: [Operations]
+      operationId: check_readiness
+      summary: Would a job run now?
+      description: Storage takes writes, and a worker has been seen in the last six seconds.
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Health'}
+        '503': {$ref: '#/components/responses/503'}
+  /metrics:
+    get:
+      tags: [Operations]
+      operationId: get_metrics
+      summary: Metrics for Prometheus
+      description: They cover the whole cluster, and name no owner.
+      security:
+      - key: []
+      responses:
+        '200':
+          description: OK
+          content:
+            text/plain:
+              schema: {type: string, format: binary}
+        '401': {$ref: '#/components/responses/401'}
+        '422': {$ref: '#/components/responses/422'}
+        '503': {$ref: '#/components/responses/503'}
+  /:
+    get:
+      tags: [Pages]
+      operationId: get_page
+      summary: The page for people
+      responses:
+        '200':
+          description: OK
+          content:
+            text/html:
+              schema: {type: string, format: binary}
+  /docs:
+    get:
+      tags: [Pages]
+      operationId: get_docs
+      summary: This description, to read
+      responses:
+        '200':
+          description: OK
+          content:
+            text/html:
+              schema: {type: string, format: binary}
+  /openapi.yaml:
+    get:
+      tags: [Pages]
+      operationId: get_openapi
+      summary: This description
+      responses:
+        '200':
+          description: OK
+          content:
+            application/yaml:
+              schema: {type: string, format: binary}
+components:
+  schemas:
+    ChartJobRequest:
+      type: object
+      properties:
+        expires_in_days:
+          type: [number, 'null']
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        method:
+          type: string
+          default: lmsz
+          enum: [lmsz, lms]
+          description: LMSz adjusts a baseline; LMS needs none, but a large sample.
+        baseline: {type: string, default: uk-who, minLength: 1, maxLength: 1000, description: 'The table
+            that LMSz adjusts: built in, or uploaded.'}
+        measures:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 4
+          description: What to chart. By default, every measure in the data.
+          items:
+            type: string
+            enum: [height, weight, bmi, head_circumference]
+        group_by:
+          type: [string, 'null']
+          default: null
+          description: A column, such as the gene, whose every value gets its own charts.
+        criterion:
+          type: string
+          default: bic
+          enum: [bic, aic]
+          description: How the model is chosen. AIC picks more terms.
+        splines: {type: boolean, default: false, description: Also try a mean that curves with age.}
+        repeated_measures:
+          type: string
+          default: adjust
+          enum: [adjust, independent]
+          description: Whether to allow for one child's visits being alike.
+        joins:
+          type: string
+          default: bridge
+          enum: [bridge, keep]
+          description: Whether to smooth away steps in the baseline.
+        outlier_z: {type: number, default: 3.5, minimum: 2.0, maximum: 1000.0, description: Drop rows
+            more than this many SDs from their group's mean z.}
+        specificity_runs: {type: integer, default: 0, minimum: 0, maximum: 1000000, description: 'Simulate
+            this many healthy cohorts per chart, and count the false findings.'}
+        seed: {type: integer, default: 0, minimum: 0, maximum: 4294967295, description: Seeds every random
+            draw.}
+      additionalProperties: false
+    ComparisonJobRequest:
+      type: object
+      properties:
+        expires_in_days:
+          type: [number, 'null']
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        measure:
+          type: string
+          default: height
+          enum: [height, weight, bmi, head_circumference]
+          description: What was measured.
+        models:
+          type: array
+          default:
+          - {type: lme, name: lme, knots_months: null, residual_correlation_in_prediction: true}
+          - {type: fpca, name: fpca, mean_basis_size: 15, covariance_basis_size: 10, variance_explained: 1.0}
+          - type: fcr
+            name: fcr
+            mean_basis_size: 15
+            covariance_basis_size: 10
+            variance_explained: 1.0
+            covariates: []
+          - {type: gp, name: gp, scale: auto, noise_df: 20.0}
+          minItems: 1
+          maxItems: 20
+          description: The models to compare.
+          items:
+            description: A model's type, or `{type, name, ...options}`.
+            anyOf:
+            - type: string
+              enum: [lme, fpca, fcr, gp]
+            - title: LmeOptions
+              description: A cubic spline in age plus sex, a random intercept and slope, and CAR(1) errors.
+              type: object
+              properties:
+                type: {const: lme}
+                name: {type: string, minLength: 1, maxLength: 40}
+                knots_months:
+                  description: 'The spline''s knots. Default: 3, 6, 12, 18 for infants, else quantiles.'
+                  anyOf:
+                  - type: array
+                    items: {type: number, minimum: 0, maximum: 1500}
+                    maxItems: 20
+                  - {type: 'null'}
+                  default: null
+                residual_correlation_in_prediction: {description: 'If false, predict from the intercept
+                    and slope only, as nlme does.', type: boolean, default: true}
+              required: [type]
+              additionalProperties: false
+            - title: FpcaOptions
+              description: A smooth mean and a smooth covariance, by sparse FACE.
+              type: object
+              properties:
+                type: {const: fpca}
+                name: {type: string, minLength: 1, maxLength: 40}
+                mean_basis_size: {description: Cubic B-splines for the mean., type: integer, minimum: 4,
+                  maximum: 40, default: 15}
+                covariance_basis_size: {description: Cubic B-splines along each side of the covariance.,
+                  type: integer, minimum: 4, maximum: 20, default: 10}
+                variance_explained: {description: The share of variance that the components keep., type: number,
+                  minimum: 0.5, maximum: 1, default: 1.0}
+              required: [type]
+              additionalProperties: false
+            - title: FcrOptions
+              description: As `fpca`, with sex and covariates in the mean, and a joint refit by REML.
+              type: object
+              properties:
+                type: {const: fcr}
+                name: {type: string, minLength: 1, maxLength: 40}
+                mean_basis_size: {description: Cubic B-splines for the mean., type: integer, minimum: 4,
+                  maximum: 40, default: 15}
+                covariance_basis_size: {description: Cubic B-splines along each side of the covariance.,
+                  type: integer, minimum: 4, maximum: 20, default: 10}
+                variance_explained: {description: The share of variance that the components keep., type: number,
+                  minimum: 0.5, maximum: 1, default: 1.0}
+                covariates:
+                  description: Columns that shift the mean, beside sex.
+                  type: array
+                  items: {type: string}
+                  maxItems: 10
+                  default: []
+              required: [type]
+              additionalProperties: false
+            - title: GpOptions
+              description: The Gaussian process's options.
+              type: object
+              properties:
+                type: {const: gp}
+                name: {type: string, minLength: 1, maxLength: 40}
+                scale:
+                  description: The scale of the model. `auto` is log for weight and BMI.
+                  enum: [auto, linear, log]
+                  default: auto
+                noise_df: {description: Degrees of freedom of the t noise. Fewer discount stray values
+                    sooner., type: number, minimum: 3, maximum: 1000, default: 20.0}
+              required: [type]
+              additionalProperties: false
+        scenarios:
+          type: [array, 'null']
+          default: null
+          description: 'Which visits to hold out. Default: all four ways, or none if there are `splits`.'
+          items:
+            type: string
+            enum: [forward, backward, in_range, new_individual]
+        fractions:
+          type: array
+          default: [0.2]
+          minItems: 1
+          maxItems: 20
+          description: The shares of visits to hold out; of children, for `new_individual`.
+          items: {type: number, minimum: 0.0, maximum: 1.0}
+        repeats: {type: integer, default: 1, minimum: 1, maximum: 100000, description: How many times
+            each scenario is drawn.}
+        splits:
+          type: array
+          default: []
+          maxItems: 100
+          description: Columns that hold `fit`, `given` or `test`, each run as a scenario of its name.
+          items: {type: string}
+        age_strata_months:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 50
+          description: 'The edges of the strata for aMSE. Default: every six months for infants.'
+          items: {type: number, minimum: 0.0, maximum: 1500.0}
+        velocity_window_months:
+          type: [array, 'null']
+          default: null
+          minItems: 2
+          maxItems: 2
+          description: 'The ages between which wMSE takes velocity. Default: 3 and 12, or else all.'
+          items: {type: number, minimum: 0.0, maximum: 1500.0}
+        weights:
+          type: [string, 'null']
+          default: null
+          description: A column by which wMSE multiplies, in place of 1 / velocity quartile.
+        rank_by:
+          type: string
+          default: mse
+          enum: [mse, nmse, wmse]
+          description: The metric of the ranking.
+        seed: {type: integer, default: 0, minimum: 0, maximum: 4294967295, description: Seeds every random
+            draw.}
+      additionalProperties: false
+    ModelJobRequest:
+      type: object
+      properties:
+        expires_in_days:
+          type: [number, 'null']
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        measure:
+          type: string
+          default: height
+          enum: [height, weight, bmi, head_circumference]
+          description: What was measured.
+        model:
+          default: {type: gp, name: gp, scale: auto, noise_df: 20.0}
+          description: A model's type, or `{type, name, ...options}`.
+          anyOf:
+          - type: string
+            enum: [lme, fpca, fcr, gp]
+          - title: LmeOptions
+            description: A cubic spline in age plus sex, a random intercept and slope, and CAR(1) errors.
+            type: object
+            properties:
+              type: {const: lme}
+              name: {type: string, minLength: 1, maxLength: 40}
+              knots_months:
+                description: 'The spline''s knots. Default: 3, 6, 12, 18 for infants, else quantiles.'
+                anyOf:
+                - type: array
+                  items: {type: number, minimum: 0, maximum: 1500}
+                  maxItems: 20
+                - {type: 'null'}
+                default: null
+              residual_correlation_in_prediction: {description: 'If false, predict from the intercept
+                  and slope only, as nlme does.', type: boolean, default: true}
+            required: [type]
+            additionalProperties: false
+          - title: FpcaOptions
+            description: A smooth mean and a smooth covariance, by sparse FACE.
+            type: object
+            properties:
+              type: {const: fpca}
+              name: {type: string, minLength: 1, maxLength: 40}
+              mean_basis_size: {description: Cubic B-splines for the mean., type: integer, minimum: 4,
+                maximum: 40, default: 15}
+              covariance_basis_size: {description: Cubic B-splines along each side of the covariance.,
+                type: integer, minimum: 4, maximum: 20, default: 10}
+              variance_explained: {description: The share of variance that the components keep., type: number,
+                minimum: 0.5, maximum: 1, default: 1.0}
+            required: [type]
+            additionalProperties: false
+          - title: FcrOptions
+            description: As `fpca`, with sex and covariates in the mean, and a joint refit by REML.
+            type: object
+            properties:
+              type: {const: fcr}
+              name: {type: string, minLength: 1, maxLength: 40}
+              mean_basis_size: {description: Cubic B-splines for the mean., type: integer, minimum: 4,
+                maximum: 40, default: 15}
+              covariance_basis_size: {description: Cubic B-splines along each side of the covariance.,
+                type: integer, minimum: 4, maximum: 20, default: 10}
+              variance_explained: {description: The share of variance that the components keep., type: number,
+                minimum: 0.5, maximum: 1, default: 1.0}
+              covariates:
+                description: Columns that shift the mean, beside sex.
+                type: array
+                items: {type: string}
+                maxItems: 10
+                default: []
+            required: [type]
+            additionalProperties: false
+          - title: GpOptions
+            description: The Gaussian process's options.
+            type: object
+            properties:
+              type: {const: gp}
+              name: {type: string, minLength: 1, maxLength: 40}
+              scale:
+                description: The scale of the model. `auto` is log for weight and BMI.
+                enum: [auto, linear, log]
+                default: auto
+              noise_df: {description: Degrees of freedom of the t noise. Fewer discount stray values sooner.,
+                type: number, minimum: 3, maximum: 1000, default: 20.0}
+            required: [type]
+            additionalProperties: false
+      additionalProperties: false
+    PublishedLoadings:
+      type: object
+      properties:
+        sex:
+          type: string
+          enum: [female, male]
+          description: Whose they are.
+        ages_years:
+          type: array
+          minItems: 2
+          maxItems: 60
+          description: The ages of the loadings.
+          items: {type: number, minimum: -0.5, maximum: 120.0}
+        loadings:
+          type: array
+          minItems: 1
+          maxItems: 60
+          description: For each component, its loading at each age.
+          items:
+            type: array
+            minItems: 2
+            maxItems: 60
+            items: {type: number, minimum: -10.0, maximum: 10.0}
+        sd:
+          type: array
+          minItems: 1
+          maxItems: 60
+          description: The SD of each component's coefficient.
+          items: {type: number, minimum: 1.0e-06, maximum: 100.0}
+        mean:
+          type: [array, 'null']
+          default: null
+          minItems: 2
+          maxItems: 60
+          description: The mean z at each age; zero if absent.
+          items: {type: number, minimum: -10.0, maximum: 10.0}
+      required: [ages_years, loadings, sd, sex]
+      additionalProperties: false
+    StandardJobRequest:
+      type: object
+      properties:
+        expires_in_days:
+          type: [number, 'null']
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        measurement_error:
+          type: [number, 'null']
+          default: null
+          minimum: 0.001
+          maximum: 50.0
+          description: 'The SD of one measurement, in cm, kg or kg/m². A screening takes its standard''s.
+            Else: height 0.5 cm, BMI 3%, weight 2%, head circumference 0.3 cm.'
+        error_column:
+          type: [string, 'null']
+          default: null
+          description: The column with each measurement's own error; `measurement_error`, if there is
+            one.
+        measure:
+          type: string
+          default: height
+          enum: [height, weight, bmi, head_circumference]
+          description: What was measured.
+        reference: {type: string, default: uk-who, minLength: 1, maxLength: 1000, description: The LMS
+            reference that gives z-scores.}
+        ages_years:
+          type: [array, 'null']
+          default: null
+          minItems: 2
+          maxItems: 60
+          description: The ages of the components; by default, as covered.
+          items: {type: number, minimum: -0.5, maximum: 120.0}
+        components:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 60
+          description: How many to keep; by default, enough to leave only the measurement error.
+        bandwidth_years: {type: number, default: 1.5, minimum: 0.0, maximum: 10.0, description: 'Of the
+            kernel that smooths each curve, as in R''s ksmooth. 0 does not smooth.'}
+        published:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 2
+          description: Published loadings, one entry per sex, in place of a cohort.
+          items: {$ref: '#/components/schemas/PublishedLoadings'}
+        seed: {type: integer, default: 0, minimum: 0, maximum: 4294967295, description: Seeds every random
+            draw.}
+      additionalProperties: false
+    NormTerms:
+      type: object
+      properties:
+        strata:
+          type: array
+          default: [sex]
+          maxItems: 5
+          description: 'Columns that split the cohort: each stratum gets its own curves.'
+          items: {type: string, minLength: 1, maxLength: 200}
+        covariates:
+          type: array
+          default: []
+          maxItems: 12
+          description: Columns to adjust for, such as `weight_kg`.
+          items: {type: string, minLength: 1, maxLength: 200}
+      additionalProperties: false
+    NormJobRequest:
+      type: object
+      properties:
+        expires_in_days:
+          type: [number, 'null']
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        strata:
+          type: array
+          default: [sex]
+          maxItems: 5
+          description: 'Columns that split the cohort: each stratum gets its own curves.'
+          items: {type: string, minLength: 1, maxLength: 200}
+        covariates:
+          type: array
+          default: []
+          maxItems: 12
+          description: Columns to adjust for, such as `weight_kg`.
+          items: {type: string, minLength: 1, maxLength: 200}
+        outcome: {type: string, minLength: 1, maxLength: 200, description: The numeric column to build
+            a norm for.}
+        categorical:
+          type: array
+          default: []
+          maxItems: 100
+          description: Covariates whose numbers are only codes, such as a Tanner stage from 1 to 5.
+          items: {type: string, minLength: 1, maxLength: 200}
+        compare:
+          type: array
+          maxItems: 12
+          description: Other models, each with `strata` and `covariates`, to set beside this one.
+          items: {$ref: '#/components/schemas/NormTerms'}
+          default: []
+        smoothing: {type: number, default: 1.0, minimum: 0.0, maximum: 1000000.0, description: 'λ of the
+            smoothing splines, on age in years. More gives straighter curves.'}
+        centre: {type: boolean, default: true, description: Take intercepts at each stratum's mean covariates.
+            The paper takes them at zero.}
+        outlier_z: {type: number, default: 10.0, minimum: 3.0, maximum: 1000000000000.0, description: Leave
+            out rows with a value this many robust SDs from the median for its age.}
+        builds:
+          type: array
+          maxItems: 60
+          description: Rows of sex, age, strata and covariates to show the expected distribution for.
+          items:
+            type: object
+            additionalProperties: {}
+          default: []
+        seed: {type: integer, default: 0, minimum: 0, maximum: 4294967295, description: Seeds every random
+            draw.}
+      required: [outcome]
+      additionalProperties: false
+    ZScoresJobRequest:
+      type: object
+      properties:
+        expires_in_days:
+          type: [number, 'null']
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        reference: {type: string, default: uk-who, minLength: 1, maxLength: 1000, description: 'A built-in
+            or named reference, or the id of a chart or norm job.'}
+        group:
+          type: [string, 'null']
+          default: null
+          maxLength: 1000
+          description: The group of the reference to score every row against.
+        group_by:
+          type: [string, 'null']
+          default: null
+          description: The column that holds each row's group, for rows of several groups.
+        keep:
+          type: array
+          maxItems: 100
+          description: Columns to copy to each score.
+          items: {type: string}
+          default: []
+      additionalProperties: false
+    ZScoresRequest:
+      type: object
+      properties:
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        reference: {type: string, default: uk-who, minLength: 1, maxLength: 1000, description: 'A built-in
+            or named reference, or the id of a chart or norm job.'}
+        group:
+          type: [string, 'null']
+          default: null
+          maxLength: 1000
+          description: The group of the reference to score every row against.
+        group_by:
+          type: [string, 'null']
+          default: null
+          description: The column that holds each row's group, for rows of several groups.
+        keep:
+          type: array
+          maxItems: 100
+          description: Columns to copy to each score.
+          items: {type: string}
+          default: []
+      additionalProperties: false
+    PredictionsJobRequest:
+      type: object
+      properties:
+        expires_in_days:
+          type: [number, 'null']
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        model: {type: string, minLength: 1, maxLength: 1000, description: The fitted model to predict
+            from.}
+        ages_years:
+          type: array
+          minItems: 1
+          maxItems: 1000
+          description: The ages to predict at, since birth.
+          items: {type: number, minimum: -1000.0, maximum: 1000.0}
+        level: {type: number, default: 0.95, minimum: 0.01, maximum: 0.9999, description: The chance that
+            a new measurement falls inside its interval.}
+      required: [ages_years, model]
+      additionalProperties: false
+    PredictionsRequest:
+      type: object
+      properties:
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        model: {type: string, minLength: 1, maxLength: 1000, description: The fitted model to predict
+            from.}
+        ages_years:
+          type: array
+          minItems: 1
+          maxItems: 1000
+          description: The ages to predict at, since birth.
+          items: {type: number, minimum: -1000.0, maximum: 1000.0}
+        level: {type: number, default: 0.95, minimum: 0.01, maximum: 0.9999, description: The chance that
+            a new measurement falls inside its interval.}
+      required: [ages_years, model]
+      additionalProperties: false
+    ScreeningsJobRequest:
+      type: object
+      properties:
+        expires_in_days:
+          type: [number, 'null']
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        measurement_error:
+          type: [number, 'null']
+          default: null
+          minimum: 0.001
+          maximum: 50.0
+          description: 'The SD of one measurement, in cm, kg or kg/m². A screening takes its standard''s.
+            Else: height 0.5 cm, BMI 3%, weight 2%, head circumference 0.3 cm.'
+        error_column:
+          type: [string, 'null']
+          default: null
+          description: The column with each measurement's own error; `measurement_error`, if there is
+            one.
+        standard: {type: string, minLength: 1, maxLength: 1000, description: The standard to screen against.}
+        test:
+          type: string
+          default: calibrated
+          enum: [calibrated, fdr]
+          description: '`calibrated` compares with healthy children seen at the same ages; `fdr` is the
+            paper''s.'
+        alpha: {type: number, default: 0.05, minimum: 1.0e-06, maximum: 0.5, description: The share of
+            healthy children that may be called unusual.}
+      required: [standard]
+      additionalProperties: false
+    ScreeningsRequest:
+      type: object
+      properties:
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+        measurement_error:
+          type: [number, 'null']
+          default: null
+          minimum: 0.001
+          maximum: 50.0
+          description: 'The SD of one measurement, in cm, kg or kg/m². A screening takes its standard''s.
+            Else: height 0.5 cm, BMI 3%, weight 2%, head circumference 0.3 cm.'
+        error_column:
+          type: [string, 'null']
+          default: null
+          description: The column with each measurement's own error; `measurement_error`, if there is
+            one.
+        standard: {type: string, minLength: 1, maxLength: 1000, description: The standard to screen against.}
+        test:
+          type: string
+          default: calibrated
+          enum: [calibrated, fdr]
+          description: '`calibrated` compares with healthy children seen at the same ages; `fdr` is the
+            paper''s.'
+        alpha: {type: number, default: 0.05, minimum: 1.0e-06, maximum: 0.5, description: The share of
+            healthy children that may be called unusual.}
+      required: [standard]
+      additionalProperties: false
+    PublishRequest:
+      type: object
+      properties:
+        job: {type: string, description: The id of a chart or norm job.}
+        group:
+          type: [string, 'null']
+          default: null
+          description: Publish only this group.
+        min_children: {type: integer, default: 5, minimum: 1, description: 'Without `group`, the groups
+            with fewer children are listed and left out.'}
+      required: [job]
+      additionalProperties: false
+    PlotRequest:
+      type: object
+      properties:
+        columns:
+          type: object
+          maxLength: 1000
+          description: Maps the data's own headers to Auxo's column names; to `keep`, for a column with
+            no role; or to `ignore`, for one that is not to be stored.
+          additionalProperties:
+            type: string
+            enum: [id, sex, birth_date, date, source_id, measure, value, unit, age, age_years, age_months,
+              age_weeks, age_days, age_unit, gestation, gestation_weeks, gestation_days, height, height_cm,
+              height_m, height_mm, height_in, height_ft, height_unit, weight, weight_kg, weight_g, weight_lb,
+              weight_oz, weight_unit, bmi, head_circumference, head_circumference_cm, head_circumference_m,
+              head_circumference_mm, head_circumference_in, head_circumference_unit, keep, ignore]
+          default: {}
+        sex_codes:
+          type: object
+          maxLength: 100
+          description: Maps codes in the sex column, such as 1 and 2, to `male`, `female` or `unknown`.
+          additionalProperties:
+            type: string
+            enum: [female, male, unknown]
+          default: {}
+        date_order:
+          type: [string, 'null']
+          default: null
+          enum: [dmy, mdy, ymd, null]
+          description: The order of day, month and year in dates such as 01/02/2024.
+        decimal_mark:
+          type: [string, 'null']
+          default: null
+          enum: [point, comma, null]
+          description: The decimal mark in numbers such as 3,250.
+        sheet:
+          type: [string, 'null']
+          default: null
+          description: The name of the workbook's sheet to read.
+        header_row:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          maximum: 100
+          description: The line of the file that holds the headers, counted from 1.
+        encoding:
+          type: [string, 'null']
+          default: null
+          enum: [utf-8, utf-16-le, utf-16-be, cp1250, cp1251, cp1252, cp1253, cp1254, cp1255, cp1256,
+            cp1257, cp850, mac-roman, cp932, cp949, cp950, gb18030, null]
+          description: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+        fhir_statuses:
+          type: [array, 'null']
+          default: null
+          minItems: 1
+          maxItems: 10
+          description: The statuses of FHIR Observations to use. By default final, amended and corrected,
+            and unknown for a patient who has no other.
+          items:
+            type: string
+            enum: [final, amended, corrected, preliminary, registered, unknown]
+        check_units: {type: boolean, default: true, description: Refuse a column whose values as a whole
+            contradict its unit.}
+        dataset: {type: string, description: The id of an uploaded dataset. Give this or `data`.}
+        data:
+          type: array
+          description: Rows, as objects whose keys are column names.
+          items:
+            type: object
+            additionalProperties: {}
+      additionalProperties: false
+    Numbers:
+      description: Numbers, or lists of them. Null stands where there is no value.
+      type: array
+      items:
+        type: [number, boolean, array, 'null']
+    Fault:
+      description: One thing that is wrong, at a request's `field` (a dotted path) or a `row` and `column`.
+      type: object
+      required: [reason, message, field, row, column]
+      properties:
+        reason: {type: string}
+        message: {type: string}
+        field:
+          type: [string, 'null']
+        row:
+          type: [integer, 'null']
+        column:
+          type: [string, 'null']
+    Column:
+      description: 'How one column of the file was understood.
+
+
+        `role` is its name in the API, such as `height_cm`, or `ignore`; null for one that was only kept.'
+      type: object
+      required: [name, role, unit]
+      properties:
+        name: {type: string}
+        role:
+          type: [string, 'null']
+        unit:
+          type: [string, 'null']
+    Problem:
+      description: RFC 9457. Where a file was refused, `columns` tells how its headers were understood.
+      type: object
+      required: [type, title, status, detail, errors, request_id, columns]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+        errors:
+          type: array
+          items: {$ref: '#/components/schemas/Fault'}
+        request_id: {type: string}
+        columns:
+          anyOf:
+          - type: array
+            items: {$ref: '#/components/schemas/Column'}
+          - {type: 'null'}
+      examples:
+      - type: urn:auxo:problem:invalid-input
+        title: Unprocessable Entity
+        status: 422
+        detail: '`criterion`: It must be one of bic, aic.'
+        request_id: 9c1d5e7a3b2f4c68
+        columns: null
+        errors:
+        - {reason: invalid_option, message: '`criterion`: It must be one of bic, aic.', field: criterion,
+          row: null, column: null}
+    Notice:
+      description: A stable code, and a message for people.
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string}
+        message: {type: string}
+    Dataset:
+      description: Measurements as they were read. `columns` tells how each was understood.
+      type: object
+      required: [id, rows, children, measures, columns, notices, created_at, expires_at]
+      properties:
+        id: {type: string}
+        rows: {type: integer}
+        children: {type: integer}
+        measures:
+          type: array
+          items:
+            enum: [bmi, head_circumference, height, weight]
+        columns:
+          type: array
+          items: {$ref: '#/components/schemas/Column'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        created_at: {type: string, format: date-time}
+        expires_at:
+          anyOf:
+          - {type: string, format: date-time}
+          - {type: 'null'}
+      examples:
+      - id: dataset_5f0c2a9be1d34c7a8e6b1f20
+        rows: 176
+        children: 90
+        measures: [height, weight]
+        columns:
+        - {name: gene, role: null, unit: null}
+        notices: []
+        created_at: '2027-01-02T09:30:00.125Z'
+        expires_at: null
+    DatasetPage:
+      description: Newest first. `next` is the path of the next page.
+      type: object
+      required: [items, next]
+      properties:
+        items:
+          type: array
+          items: {$ref: '#/components/schemas/Dataset'}
+        next:
+          type: [string, 'null']
+    Links:
+      description: Paths. Those of the result answer 409 until the job has succeeded.
+      type: object
+      required: [self, cancel, result, report, tables, figures]
+      properties:
+        self: {type: string}
+        cancel: {type: string}
+        result: {type: string}
+        report: {type: string}
+        tables:
+          type: object
+          additionalProperties: {type: string}
+        figures:
+          type: object
+          additionalProperties: {type: string}
+    Job:
+      description: '`progress` runs from 0 to 1. `dataset` is null if the data came inline.'
+      type: object
+      required: [id, kind, dataset, status, progress, created_at, started_at, finished_at, expires_at,
+        error, links]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        dataset:
+          type: [string, 'null']
+        status:
+          enum: [cancelled, failed, queued, running, succeeded]
+        progress: {type: number}
+        created_at: {type: string, format: date-time}
+        started_at:
+          anyOf:
+          - {type: string, format: date-time}
+          - {type: 'null'}
+        finished_at:
+          anyOf:
+          - {type: string, format: date-time}
+          - {type: 'null'}
+        expires_at:
+          anyOf:
+          - {type: string, format: date-time}
+          - {type: 'null'}
+        error:
+          anyOf:
+          - {$ref: '#/components/schemas/Notice'}
+          - {type: 'null'}
+        links: {$ref: '#/components/schemas/Links'}
+      examples:
+      - id: job_5f0c2a9be1d34c7a8e6b1f20
+        kind: z-scores
+        dataset: dataset_5f0c2a9be1d34c7a8e6b1f20
+        status: queued
+        progress: 0
+        created_at: '2027-01-02T09:30:00.125Z'
+        started_at: null
+        finished_at: null
+        expires_at: null
+        error: null
+        links:
+          self: /v1/jobs/job_5f0c2a9be1d34c7a8e6b1f20
+          cancel: /v1/jobs/job_5f0c2a9be1d34c7a8e6b1f20/cancel
+          result: /v1/jobs/job_5f0c2a9be1d34c7a8e6b1f20/result
+          report: /v1/jobs/job_5f0c2a9be1d34c7a8e6b1f20/report
+          tables: {scores: /v1/jobs/job_5f0c2a9be1d34c7a8e6b1f20/tables/scores.csv}
+          figures: {}
+    ScoreRow:
+      description: 'One measurement''s score. `z` is null exactly where there is a `reason`.
+
+
+        `row` counts data rows from 1, and `source_id` is a FHIR Observation''s id. `flags` may hold
+
+        `extreme` (beyond ±4 SD), `gestation_assumed`, `beyond_ages_seen` and `beyond_covariates_seen`.
+
+        An LMSz chart adds `baseline_z`, the score on its baseline. A norm adds `expected` and `sd` for
+
+        the child''s age and covariates, and `unadjusted_z`, the score for age alone. Kept columns follow.'
+      type: object
+      required: [row, id, date, source_id, sex, measure, value, age_years, corrected_age_years, z, centile,
+        flags, reason, message]
+      properties:
+        row: {type: integer}
+        id:
+          type: [string, 'null']
+        date:
+          type: [string, 'null']
+        source_id:
+          type: [string, 'null']
+        sex:
+          anyOf:
+          - enum: [female, male]
+          - {type: 'null'}
+        measure:
+          type: [string, 'null']
+        value:
+          type: [number, 'null']
+        age_years:
+          type: [number, 'null']
+        corrected_age_years:
+          type: [number, 'null']
+        z:
+          type: [number, 'null']
+        centile:
+          type: [number, 'null']
+        flags:
+          type: array
+          items: {type: string}
+        reason:
+          type: [string, 'null']
+        message:
+          type: [string, 'null']
+        group:
+          type: [string, 'null']
+        baseline_z:
+          type: [number, 'null']
+        expected:
+          type: [number, 'null']
+        sd:
+          type: [number, 'null']
+        unadjusted_z:
+          type: [number, 'null']
+    Provenance:
+      description: What is needed to get the same numbers again.
+      type: object
+      required: [kind, version, format, options, seed, input_sha256]
+      properties:
+        kind: {type: string}
+        version: {type: string}
+        format: {type: integer}
+        options:
+          type: object
+          additionalProperties: {}
+        seed: {type: integer}
+        input_sha256: {type: string}
+    ZScoresResult:
+      description: One score per measurement, in row order.
+      type: object
+      required: [scores, notices, unused_columns, provenance]
+      properties:
+        scores:
+          type: array
+          items: {$ref: '#/components/schemas/ScoreRow'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        unused_columns:
+          type: array
+          items: {type: string}
+        provenance:
+          anyOf:
+          - {$ref: '#/components/schemas/Provenance'}
+          - {type: 'null'}
+      examples:
+      - notices: []
+        unused_columns: []
+        provenance:
+          kind: z-scores
+          version: 0.1.0
+          format: 1
+          options:
+            reference: uk-who
+            group: null
+            group_by: null
+            keep: []
+          seed: 0
+          input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
+        scores:
+        - row: 1
+          id: H1
+          date: null
+          source_id: null
+          sex: male
+          measure: height
+          value: 75.5
+          age_years: 1.01
+          corrected_age_years: 1.01
+          z: -0.1643
+          centile: 43.48
+          flags: [gestation_assumed]
+          reason: null
+          message: null
+    PredictionRow:
+      description: The median and interval of a new measurement, given `measurements_used` of the child's.
+      type: object
+      required: [id, sex, age_years, value, lower, upper, measurements_used, reason, message]
+      properties:
+        id:
+          type: [string, 'null']
+        sex:
+          anyOf:
+          - enum: [female, male]
+          - {type: 'null'}
+        age_years: {type: number}
+        value:
+          type: [number, 'null']
+        lower:
+          type: [number, 'null']
+        upper:
+          type: [number, 'null']
+        measurements_used: {type: integer}
+        reason:
+          type: [string, 'null']
+        message:
+          type: [string, 'null']
+    ExcludedRow:
+      description: A row, or one measurement in it, that was not used. `row` counts data rows from 1.
+      type: object
+      required: [row, id, reason, message]
+      properties:
+        row: {type: integer}
+        id:
+          type: [string, 'null']
+        reason: {type: string}
+        message: {type: string}
+    PredictionsResult:
+      description: One prediction per child and age. `excluded` lists the measurements that none drew
+        on.
+      type: object
+      required: [measure, level, predictions, excluded, notices, unused_columns, provenance]
+      properties:
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        level: {type: number}
+        predictions:
+          type: array
+          items: {$ref: '#/components/schemas/PredictionRow'}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        unused_columns:
+          type: array
+          items: {type: string}
+        provenance:
+          anyOf:
+          - {$ref: '#/components/schemas/Provenance'}
+          - {type: 'null'}
+      examples:
+      - notices:
+        - {code: no_random_intercept, message: The random intercept added nothing to the slope and the
+            CAR(1) errors.}
+        unused_columns: [weight_kg]
+        provenance:
+          kind: predictions
+          version: 0.1.0
+          format: 1
+          options:
+            model: sha256:755f64e91ec5d486a7e8be28479ebbbf709659ae19b02f3d742b5d87967cbb8d
+            ages_years: [12.0, 16.0]
+            level: 0.95
+          seed: 0
+          input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
+        measure: height
+        level: 0.95
+        predictions:
+        - {id: H1, sex: male, age_years: 12.0, value: 144.6, lower: 143.0, upper: 146.1, measurements_used: 12,
+          reason: null, message: null}
+        excluded: []
+    ScreenedMeasurement:
+      description: '`residual` is (`value` - `fitted`) / `error`, against the curve of the child''s coefficients.
+
+
+        A `suspect` one is contradicted by the child''s others. The calibrated test leaves it out.'
+      type: object
+      required: [row, age_years, corrected_age_years, value, z, error, fitted, residual, suspect]
+      properties:
+        row: {type: integer}
+        age_years: {type: number}
+        corrected_age_years: {type: number}
+        value: {type: number}
+        z: {type: number}
+        error: {type: number}
+        fitted:
+          type: [number, 'null']
+        residual:
+          type: [number, 'null']
+        suspect: {type: boolean}
+    ScreenedCurvePoint:
+      description: The most likely size at a corrected age, and where 95% of measurements there would
+        fall.
+      type: object
+      required: [age_years, z, z_lower, z_upper, value, lower, upper]
+      properties:
+        age_years: {type: number}
+        z: {type: number}
+        z_lower: {type: number}
+        z_upper: {type: number}
+        value:
+          type: [number, 'null']
+        lower:
+          type: [number, 'null']
+        upper:
+          type: [number, 'null']
+    ScreenedChild:
+      description: '`coefficients` are standardised. `description` says what is unusual or suspect.'
+      type: object
+      required: [id, sex, verdict, p_value, description, reason, message, coefficients, measurements,
+        curve]
+      properties:
+        id:
+          type: [string, 'null']
+        sex:
+          anyOf:
+          - enum: [female, male]
+          - {type: 'null'}
+        verdict:
+          anyOf:
+          - enum: [unusual, usual]
+          - {type: 'null'}
+        p_value:
+          type: [number, 'null']
+        description:
+          type: [string, 'null']
+        reason:
+          type: [string, 'null']
+        message:
+          type: [string, 'null']
+        coefficients:
+          type: array
+          items: {type: number}
+        measurements:
+          type: array
+          items: {$ref: '#/components/schemas/ScreenedMeasurement'}
+        curve:
+          type: array
+          items: {$ref: '#/components/schemas/ScreenedCurvePoint'}
+    ScreeningResult:
+      description: A verdict on each child's whole growth pattern, in the order of their ids.
+      type: object
+      required: [measure, test, alpha, children, excluded, notices, unused_columns, provenance]
+      properties:
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        test:
+          enum: [calibrated, fdr]
+        alpha: {type: number}
+        children:
+          type: array
+          items: {$ref: '#/components/schemas/ScreenedChild'}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        unused_columns:
+          type: array
+          items: {type: string}
+        provenance:
+          anyOf:
+          - {$ref: '#/components/schemas/Provenance'}
+          - {type: 'null'}
+      examples:
+      - notices: []
+        unused_columns: [weight_kg]
+        provenance:
+          kind: screenings
+          version: 0.1.0
+          format: 1
+          options: {measurement_error: null, error_column: null, standard: 'sha256:fef720009784454d5135c34b92efdad3ff4eb0ce99725690b322949541217f85',
+            test: calibrated, alpha: 0.05}
+          seed: 0
+          input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
+        measure: height
+        test: calibrated
+        alpha: 0.05
+        children:
+        - id: H1
+          sex: male
+          verdict: usual
+          p_value: 0.7129
+          description: null
+          reason: null
+          message: null
+          coefficients: [-0.3933, 0.1739]
+          measurements:
+          - {row: 1, age_years: 1.01, corrected_age_years: 1.01, value: 75.5, z: -0.1643, error: 0.5,
+            fitted: 75.28, residual: 0.438, suspect: false}
+          curve:
+          - {age_years: 1.0, z: -0.2609, z_lower: -0.7998, z_upper: 0.278, value: 75.13, lower: 73.85,
+            upper: 76.41}
+        excluded:
+        - {row: 25, id: H3, reason: outside_standard, message: The standard covers corrected ages of 1
+            to 18 years.}
+    JobPage:
+      description: Newest first. `next` is the path of the next page.
+      type: object
+      required: [items, next]
+      properties:
+        items:
+          type: array
+          items: {$ref: '#/components/schemas/Job'}
+        next:
+          type: [string, 'null']
+    ChartCoefficient:
+      description: One term of the mean or the log SD of baseline z. Age is corrected, in years; male
+        is 1.
+      type: object
+      required: [parameter, term, estimate, standard_error]
+      properties:
+        parameter:
+          enum: [log_sd, mean]
+        term: {type: string}
+        estimate: {type: number}
+        standard_error: {type: number}
+    VisitCorrelation:
+      description: Two visits of one child correlate `lasting` + `fading` × exp(-gap / `fading_years`).
+      type: object
+      required: [lasting, fading, fading_years]
+      properties:
+        lasting: {type: number}
+        fading: {type: number}
+        fading_years: {type: number}
+    ChartModel:
+      description: The chosen candidate. `correlation` is null where rows were taken as independent.
+      type: object
+      required: [mean, sd, df, deviance, coefficients, correlation]
+      properties:
+        mean:
+          enum: ['0', '1', age, age*sex, age+sex, s(age), s(age)*sex, s(age)+sex, sex]
+        sd:
+          enum: ['0', '1', age, age*sex, age+sex, s(age), s(age)*sex, s(age)+sex, sex]
+        df: {type: number}
+        deviance: {type: number}
+        coefficients:
+          type: array
+          items: {$ref: '#/components/schemas/ChartCoefficient'}
+        correlation:
+          anyOf:
+          - {$ref: '#/components/schemas/VisitCorrelation'}
+          - {type: 'null'}
+    ChartCandidate:
+      description: One model of the mean and the SD. If it is out, it has a reason and no AIC or BIC.
+      type: object
+      required: [mean, sd, df, deviance, aic, bic, reason, message]
+      properties:
+        mean:
+          enum: ['0', '1', age, age*sex, age+sex, s(age), s(age)*sex, s(age)+sex, sex]
+        sd:
+          enum: ['0', '1', age, age*sex, age+sex, s(age), s(age)*sex, s(age)+sex, sex]
+        df: {type: number}
+        deviance:
+          type: [number, 'null']
+        aic:
+          type: [number, 'null']
+        bic:
+          type: [number, 'null']
+        reason:
+          type: [string, 'null']
+        message:
+          type: [string, 'null']
+    Specificity:
+      description: Of `runs` simulated healthy cohorts, the share for which each criterion chose the baseline.
+      type: object
+      required: [runs, bic, aic]
+      properties:
+        runs: {type: integer}
+        bic: {type: number}
+        aic: {type: number}
+    CentileShare:
+      description: The percentage of rows below a centile curve, which should be near `centile`.
+      type: object
+      required: [z, centile, percent_below]
+      properties:
+        z: {type: number}
+        centile: {type: number}
+        percent_below: {type: number}
+    Worm:
+      description: 'A detrended Q-Q plot of one age group: its quantile of z, less the Normal one, at
+        each z.'
+      type: object
+      required: [min_age_years, max_age_years, n, z, deviation]
+      properties:
+        min_age_years: {type: number}
+        max_age_years: {type: number}
+        n: {type: integer}
+        z: {$ref: '#/components/schemas/Numbers'}
+        deviation: {$ref: '#/components/schemas/Numbers'}
+    QStatistic:
+      description: 'One moment''s standard Normal test statistic in each age group, and their sum of squares.
+
+
+        `p_value` is null where the curve has used up the groups'' degrees of freedom.'
+      type: object
+      required: [moment, z, q, df, p_value]
+      properties:
+        moment:
+          enum: [kurtosis, mean, skewness, variance]
+        z: {$ref: '#/components/schemas/Numbers'}
+        q: {type: number}
+        df: {type: number}
+        p_value:
+          type: [number, 'null']
+    LmsDiagnostics:
+      description: Checks of an LMS fit on its own rows. `q_age_years` are the Q statistics' group limits.
+      type: object
+      required: [shares, worms, q_age_years, q_statistics]
+      properties:
+        shares:
+          type: array
+          items: {$ref: '#/components/schemas/CentileShare'}
+        worms:
+          type: array
+          items: {$ref: '#/components/schemas/Worm'}
+        q_age_years: {$ref: '#/components/schemas/Numbers'}
+        q_statistics:
+          type: array
+          items: {$ref: '#/components/schemas/QStatistic'}
+    LmsSummary:
+      description: 'One sex''s LMS fit: the power of age, the effective df of L, M and S, and the diagnostics.'
+      type: object
+      required: [sex, n, power, deviance, df, df_l, df_m, df_s, diagnostics]
+      properties:
+        sex:
+          enum: [female, male]
+        n: {type: integer}
+        power: {type: number}
+        deviance: {type: number}
+        df: {type: number}
+        df_l: {type: number}
+        df_m: {type: number}
+        df_s: {type: number}
+        diagnostics: {$ref: '#/components/schemas/LmsDiagnostics'}
+    Chart:
+      description: One group and measure. LMSz gives `model` and `candidates`; the LMS method gives `lms`.
+      type: object
+      required: [group, measure, n, children, min_age_years, max_age_years, excluded, notices, model,
+        candidates, specificity, lms]
+      properties:
+        group:
+          type: [string, 'null']
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        n: {type: integer}
+        children: {type: integer}
+        min_age_years: {type: number}
+        max_age_years: {type: number}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        model:
+          anyOf:
+          - {$ref: '#/components/schemas/ChartModel'}
+          - {type: 'null'}
+        candidates:
+          type: array
+          items: {$ref: '#/components/schemas/ChartCandidate'}
+        specificity:
+          anyOf:
+          - {$ref: '#/components/schemas/Specificity'}
+          - {type: 'null'}
+        lms:
+          type: array
+          items: {$ref: '#/components/schemas/LmsSummary'}
+    SkippedChart:
+      description: A group and measure that has no chart. `excluded` lists all of its rows.
+      type: object
+      required: [group, measure, reason, message, excluded]
+      properties:
+        group:
+          type: [string, 'null']
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        reason: {type: string}
+        message: {type: string}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+    Segment:
+      description: A stretch of one table with no step in it, over at least two rising ages.
+      type: object
+      required: [age_years, lms, interpolation]
+      properties:
+        age_years: {$ref: '#/components/schemas/Numbers'}
+        lms: {$ref: '#/components/schemas/Numbers'}
+        interpolation:
+          enum: [cubic, linear]
+    LmsCurve:
+      description: One measure and sex. Segments are in order of age; at a join the later one holds.
+      type: object
+      required: [measure, sex, segments, who_tails]
+      properties:
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        sex:
+          enum: [female, male]
+        segments:
+          type: array
+          items: {$ref: '#/components/schemas/Segment'}
+        who_tails: {type: boolean}
+    LmsReference:
+      description: Ages are corrected ones, and `male` is 1 or 0. `name` is set only on a built-in as
+        it is.
+      type: object
+      required: [curves, gestation, source, terms, name]
+      properties:
+        curves:
+          type: array
+          items: {$ref: '#/components/schemas/LmsCurve'}
+        gestation:
+          enum: [always, never, preterm]
+        source: {type: string}
+        terms: {type: string}
+        name:
+          type: [string, 'null']
+    Baseline:
+      description: A built-in reference by name, or a copy of another table; with its joins bridged or
+        kept.
+      type: object
+      required: [table, bridge]
+      properties:
+        table:
+          anyOf:
+          - {type: string}
+          - {$ref: '#/components/schemas/LmsReference'}
+        bridge: {type: boolean}
+    LmszCurves:
+      description: 'The mean and log SD of baseline z-scores. `n` and `children` count girls, then boys.
+
+
+        `error` is the upper triangle of the coefficients'' mean squared error, which gives the bands.'
+      type: object
+      required: [group, measure, n, children, youngest_years, oldest_years, widest_gap_years, skewness,
+        coefficients, error]
+      properties:
+        group:
+          type: [string, 'null']
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        n:
+          type: array
+          items: {type: integer}
+        children:
+          type: array
+          items: {type: integer}
+        youngest_years: {type: number}
+        oldest_years: {type: number}
+        widest_gap_years:
+          type: array
+          items: {type: number}
+        skewness: {type: number}
+        coefficients:
+          type: array
+          items: {type: number}
+        error:
+          type: array
+          items: {type: number}
+    LmsFit:
+      description: 'LMS curves for one sex and measure, as a table over the ages seen.
+
+
+        `power` is the power of age; `df` is the effective total, and the sum of L''s, M''s and S''s.'
+      type: object
+      required: [n, power, deviance, df, df_l, df_m, df_s, segment, covariance, diagnostics, notices]
+      properties:
+        n: {type: integer}
+        power: {type: number}
+        deviance: {type: number}
+        df: {type: number}
+        df_l: {type: number}
+        df_m: {type: number}
+        df_s: {type: number}
+        segment: {$ref: '#/components/schemas/Segment'}
+        covariance: {$ref: '#/components/schemas/Numbers'}
+        diagnostics: {$ref: '#/components/schemas/LmsDiagnostics'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+    LmsCurves:
+      description: The conventional LMS curves of one sex.
+      type: object
+      required: [group, measure, sex, children, fit]
+      properties:
+        group:
+          type: [string, 'null']
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        sex:
+          enum: [female, male]
+        children: {type: integer}
+        fit: {$ref: '#/components/schemas/LmsFit'}
+    ChartSet:
+      description: 'Fitted charts by group and measure, all by one method. `names` includes skipped groups.
+
+
+        LMS charts do not rest on the baseline: it serves only to draw LMSz beside them.'
+      type: object
+      required: [baseline, baseline_name, names, lmsz, lms]
+      properties:
+        baseline: {$ref: '#/components/schemas/Baseline'}
+        baseline_name: {type: string}
+        names:
+          type: array
+          items:
+            type: [string, 'null']
+        lmsz:
+          type: array
+          items: {$ref: '#/components/schemas/LmszCurves'}
+        lms:
+          type: array
+          items: {$ref: '#/components/schemas/LmsCurves'}
+    ChartResult:
+      description: Growth charts by group and measure. `excluded` has the rows that belong to none of
+        them.
+      type: object
+      required: [method, charts, skipped, excluded, fitted, notices, unused_columns, provenance]
+      properties:
+        method:
+          enum: [lms, lmsz]
+        charts:
+          type: array
+          items: {$ref: '#/components/schemas/Chart'}
+        skipped:
+          type: array
+          items: {$ref: '#/components/schemas/SkippedChart'}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+        fitted: {$ref: '#/components/schemas/ChartSet'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        unused_columns:
+          type: array
+          items: {type: string}
+        provenance:
+          anyOf:
+          - {$ref: '#/components/schemas/Provenance'}
+          - {type: 'null'}
+      examples:
+      - notices: []
+        unused_columns: [weight_kg, head_circumference_cm]
+        provenance:
+          kind: chart
+          version: 0.1.0
+          format: 1
+          options:
+            method: lmsz
+            baseline: uk-who
+            measures: [height]
+            group_by: gene
+            criterion: bic
+            splines: false
+            repeated_measures: adjust
+            joins: bridge
+            outlier_z: 3.5
+            specificity_runs: 0
+            seed: 0
+          seed: 0
+          input_sha256: 27456480785b156e073c95df96a2a1babe28a11abaafd559abbcde68cc8ea56a
+        method: lmsz
+        charts:
+        - group: GENE1
+          measure: height
+          n: 95
+          children: 45
+          min_age_years: 1.18
+          max_age_years: 14.07
+          excluded: []
+          notices:
+          - {code: few_children, message: 'This chart rests on 45 children. With so few, chance can create
+              or hide a difference from the baseline: read each curve with its band.'}
+          model:
+            mean: age
+            sd: '0'
+            df: 2.0
+            deviance: 162.6
+            coefficients:
+            - {parameter: mean, term: intercept, estimate: -0.7363, standard_error: 0.2546}
+            correlation: {lasting: 0.6767, fading: 0.3103, fading_years: 9.572}
+          candidates:
+          - {mean: '0', sd: '0', df: 0.0, deviance: 279.2, aic: 279.2, bic: 279.2, reason: null, message: null}
+          specificity: null
+          lms: []
+        skipped: []
+        excluded: []
+        fitted:
+          baseline: {table: uk-who, bridge: true}
+          baseline_name: uk-who
+          names: [GENE1, GENE2]
+          lmsz:
+          - group: GENE1
+            measure: height
+            n: [39, 56]
+            children: [19, 26]
+            youngest_years: 1.18
+            oldest_years: 14.07
+            widest_gap_years: [13.2, 13.83]
+            skewness: 0.1758
+            coefficients: [0.0, 0.0]
+            error: [0.02197, -0.003903]
+          lms: []
+    ErrorSummary:
+      description: One metric over the children tested. For `amse`, `stratum` is a range of months.
+      type: object
+      required: [model, scenario, fraction, metric, stratum, median, q1, q3, mean, children]
+      properties:
+        model: {type: string}
+        scenario: {type: string}
+        fraction:
+          type: [number, 'null']
+        metric:
+          enum: [amse, mse, nmse, wmse]
+        stratum:
+          type: [string, 'null']
+        median: {type: number}
+        q1: {type: number}
+        q3: {type: number}
+        mean: {type: number}
+        children: {type: integer}
+    ModelRank:
+      description: 'A model''s place by its median error, with a paired bootstrap over children.
+
+
+        `behind` is its median less the leader''s, and comes with a 95% interval. `lead_is_real` says
+
+        whether that interval is above 0; for the leader, whether all the others'' are. `share_first`
+
+        is how often it led in the bootstrap. `coverage` is the share of held-out measurements inside
+
+        its 95% intervals.'
+      type: object
+      required: [model, scenario, fraction, metric, rank, median, behind, behind_lower, behind_upper,
+        share_first, lead_is_real, coverage, children]
+      properties:
+        model: {type: string}
+        scenario: {type: string}
+        fraction:
+          type: [number, 'null']
+        metric:
+          enum: [amse, mse, nmse, wmse]
+        rank: {type: integer}
+        median: {type: number}
+        behind: {type: number}
+        behind_lower: {type: number}
+        behind_upper: {type: number}
+        share_first: {type: number}
+        lead_is_real: {type: boolean}
+        coverage: {type: number}
+        children: {type: integer}
+    SubgroupError:
+      description: The MSE over the children of one sex, or of one quartile of velocity (1 is the slowest).
+      type: object
+      required: [model, scenario, fraction, subgroup, median, q1, q3, mean, children]
+      properties:
+        model: {type: string}
+        scenario: {type: string}
+        fraction:
+          type: [number, 'null']
+        subgroup: {type: string}
+        median: {type: number}
+        q1: {type: number}
+        q3: {type: number}
+        mean: {type: number}
+        children: {type: integer}
+    ModelFailure:
+      description: A fit that failed. The model is left out of that scenario and fraction.
+      type: object
+      required: [model, scenario, fraction, repeat, reason, message]
+      properties:
+        model: {type: string}
+        scenario: {type: string}
+        fraction:
+          type: [number, 'null']
+        repeat: {type: integer}
+        reason: {type: string}
+        message: {type: string}
+    ComparisonResult:
+      description: How well each growth model predicts held-out measurements, of `n` in all.
+      type: object
+      required: [measure, n, children, summary, ranking, subgroups, failures, velocity_window_months,
+        excluded, notices, unused_columns, provenance]
+      properties:
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        n: {type: integer}
+        children: {type: integer}
+        summary:
+          type: array
+          items: {$ref: '#/components/schemas/ErrorSummary'}
+        ranking:
+          type: array
+          items: {$ref: '#/components/schemas/ModelRank'}
+        subgroups:
+          type: array
+          items: {$ref: '#/components/schemas/SubgroupError'}
+        failures:
+          type: array
+          items: {$ref: '#/components/schemas/ModelFailure'}
+        velocity_window_months:
+          anyOf:
+          - type: array
+            prefixItems:
+            - {type: number}
+            - {type: number}
+          - {type: 'null'}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        unused_columns:
+          type: array
+          items: {type: string}
+        provenance:
+          anyOf:
+          - {$ref: '#/components/schemas/Provenance'}
+          - {type: 'null'}
+      examples:
+      - notices: []
+        unused_columns: [weight_kg]
+        provenance:
+          kind: comparison
+          version: 0.1.0
+          format: 1
+          options:
+            measure: height
+            models:
+            - {type: lme, name: lme, knots_months: null, residual_correlation_in_prediction: true}
+            scenarios: [forward]
+            fractions: [0.2]
+            repeats: 1
+            splits: []
+            age_strata_months: null
+            velocity_window_months: null
+            weights: null
+            rank_by: mse
+            seed: 0
+          seed: 0
+          input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
+        measure: height
+        n: 1440
+        children: 120
+        summary:
+        - {model: lme, scenario: forward, fraction: 0.2, metric: mse, stratum: null, median: 7.279, q1: 3.068,
+          q3: 21.98, mean: 17.26, children: 60}
+        ranking:
+        - {model: fpca, scenario: forward, fraction: 0.2, metric: mse, rank: 1, median: 5.413, behind: 0.0,
+          behind_lower: 0.0, behind_upper: 0.0, share_first: 0.835, lead_is_real: false, coverage: 0.7083,
+          children: 60}
+        subgroups:
+        - {model: lme, scenario: forward, fraction: 0.2, subgroup: female, median: 8.901, q1: 3.57, q3: 21.98,
+          mean: 14.56, children: 32}
+        failures: []
+        velocity_window_months: null
+        excluded: []
+    Convergence:
+      description: Whether the search for a model's parameters met its tolerance, and after how many steps.
+      type: object
+      required: [converged, iterations]
+      properties:
+        converged: {type: boolean}
+        iterations: {type: integer}
+    ModelCovariate:
+      description: A column of numbers, or of labels with an indicator for each of `levels` but the first.
+      type: object
+      required: [name, levels, changes_with_age]
+      properties:
+        name: {type: string}
+        levels:
+          type: array
+          items: {type: string}
+        changes_with_age: {type: boolean}
+    FittedModel:
+      description: All that prediction needs. It holds no rows or ids.
+      type: object
+      required: [type, measure, sexes, min_age_years, max_age_years, covariates, state]
+      properties:
+        type: {type: string}
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        sexes:
+          type: array
+          items:
+            enum: [female, male]
+        min_age_years: {type: number}
+        max_age_years: {type: number}
+        covariates:
+          type: array
+          items: {$ref: '#/components/schemas/ModelCovariate'}
+        state: {}
+    ModelResult:
+      description: A growth model fitted to `n` measurements. The keys of `parameters` depend on its type.
+      type: object
+      required: [model, measure, n, children, parameters, convergence, fitted, excluded, notices, unused_columns,
+        provenance]
+      properties:
+        model: {type: string}
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        n: {type: integer}
+        children: {type: integer}
+        parameters:
+          type: object
+          additionalProperties: {}
+        convergence: {$ref: '#/components/schemas/Convergence'}
+        fitted: {$ref: '#/components/schemas/FittedModel'}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        unused_columns:
+          type: array
+          items: {type: string}
+        provenance:
+          anyOf:
+          - {$ref: '#/components/schemas/Provenance'}
+          - {type: 'null'}
+      examples:
+      - notices:
+        - {code: no_random_intercept, message: The random intercept added nothing to the slope and the
+            CAR(1) errors.}
+        unused_columns: [weight_kg]
+        provenance:
+          kind: model
+          version: 0.1.0
+          format: 1
+          options:
+            measure: height
+            model: {type: lme, name: lme, knots_months: null, residual_correlation_in_prediction: true}
+          seed: 0
+          input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
+        model: lme
+        measure: height
+        n: 1440
+        children: 120
+        parameters:
+          time_unit: month (30.4375 days)
+          knots_months: [30.34, 61.2]
+          reml_log_likelihood: -3342.0
+          fixed_effects: {(Intercept): 52.73, t: 2.251, I(t^2): -0.04896, I(t^3): 0.0005051, k30.34: -0.0004821,
+            k61.2: -2.429e-05, k85.64: -4.892e-06, k113.94: 5.584e-05, k141.72: -0.0001385, k166.8: 4.991e-05,
+            k197.88: 0.0003654, male: 2.044}
+          fixed_effect_se: {(Intercept): 1.888, t: 0.2579, I(t^2): 0.01043, I(t^3): 0.0001287, k30.34: 0.0001483,
+            k61.2: 3.675e-05, k85.64: 2.824e-05, k113.94: 2.444e-05, k141.72: 2.793e-05, k166.8: 3.636e-05,
+            k197.88: 0.0001579, male: 0.7914}
+          intercept_sd: 0.0
+          slope_sd: 0.0344
+          intercept_slope_correlation: null
+          residual_sd: 4.58
+          rho: 0.9939
+          same_day_sd: 0.000458
+        convergence: {converged: true, iterations: 8}
+        fitted:
+          type: lme
+          measure: height
+          sexes: [female, male]
+          min_age_years: 0.7
+          max_age_years: 18.3
+          covariates: []
+          state:
+            convergence: {converged: true, iterations: 8}
+            knots_months: [30.34, 61.2]
+            fixed_effects: [52.73, 2.251]
+            effects_factor:
+            - [0.1276, -0.09118]
+            - [-0.02743, 0.0241]
+            random_covariance:
+            - [0.0, 0.0]
+            - [0.0, 0.001183]
+            residual_variance: 20.97
+            decay_per_month: 0.006088
+            repeat_variance: 2.097e-07
+            reml_log_likelihood: -3342.0
+            residual_correlation_in_prediction: true
+        excluded: []
+    StandardComponents:
+      description: 'One sex''s principal components of z-score curves, at corrected ages.
+
+
+        `loadings` has a row per component, `sd` is the SD of each one''s coefficient, and
+
+        `variance_explained` holds cumulative shares. Published loadings have no `children`, and their
+
+        shares are of the variance that they hold together.'
+      type: object
+      required: [sex, children, ages_years, mean, loadings, sd, variance_explained]
+      properties:
+        sex:
+          enum: [female, male]
+        children:
+          type: [integer, 'null']
+        ages_years: {$ref: '#/components/schemas/Numbers'}
+        mean: {$ref: '#/components/schemas/Numbers'}
+        loadings:
+          type: array
+          items: {$ref: '#/components/schemas/Numbers'}
+        sd: {$ref: '#/components/schemas/Numbers'}
+        variance_explained: {$ref: '#/components/schemas/Numbers'}
+    StandardScale:
+      description: A measure, its reference and its error. A null error is the measure's default.
+      type: object
+      required: [measure, baseline, measurement_error]
+      properties:
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        baseline: {$ref: '#/components/schemas/Baseline'}
+        measurement_error:
+          type: [number, 'null']
+    Population:
+      description: Healthy children's unsmoothed curves, and the scatter of measurements around them.
+      type: object
+      required: [mean, factor, extra_variance]
+      properties:
+        mean: {$ref: '#/components/schemas/Numbers'}
+        factor: {$ref: '#/components/schemas/Numbers'}
+        extra_variance: {$ref: '#/components/schemas/Numbers'}
+    ComparisonFold:
+      description: Components from the rest of the cohort, and curves drawn for the children left out.
+      type: object
+      required: [factor, departures, normals]
+      properties:
+        factor: {$ref: '#/components/schemas/Numbers'}
+        departures: {$ref: '#/components/schemas/Numbers'}
+        normals: {$ref: '#/components/schemas/Numbers'}
+    Calibration:
+      description: Comparison children, as drawn curves with no ids or ages of visits.
+      type: object
+      required: [children, folds]
+      properties:
+        children: {type: integer}
+        folds:
+          type: array
+          items: {$ref: '#/components/schemas/ComparisonFold'}
+    SexStandard:
+      description: All that screening one sex needs. Published loadings come with no calibration.
+      type: object
+      required: [components, population, calibration]
+      properties:
+        components: {$ref: '#/components/schemas/StandardComponents'}
+        population: {$ref: '#/components/schemas/Population'}
+        calibration:
+          anyOf:
+          - {$ref: '#/components/schemas/Calibration'}
+          - {type: 'null'}
+    GrowthStandard:
+      description: What a screening works against. It carries its reference, and holds no rows or ids.
+      type: object
+      required: [scale, sexes]
+      properties:
+        scale: {$ref: '#/components/schemas/StandardScale'}
+        sexes:
+          type: array
+          items: {$ref: '#/components/schemas/SexStandard'}
+    StandardResult:
+      description: The principal components of healthy growth, per sex.
+      type: object
+      required: [measure, standards, excluded, fitted, notices, unused_columns, provenance]
+      properties:
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        standards:
+          type: array
+          items: {$ref: '#/components/schemas/StandardComponents'}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+        fitted: {$ref: '#/components/schemas/GrowthStandard'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        unused_columns:
+          type: array
+          items: {type: string}
+        provenance:
+          anyOf:
+          - {$ref: '#/components/schemas/Provenance'}
+          - {type: 'null'}
+      examples:
+      - notices:
+        - {code: thin_ages, message: 'Few female children were seen near 1.5, 8, 11 years: the standard
+            there rests on other ages.'}
+        unused_columns: [weight_kg]
+        provenance:
+          kind: standard
+          version: 0.1.0
+          format: 1
+          options: {measurement_error: null, error_column: null, measure: height, reference: uk-who, ages_years: null,
+            components: null, bandwidth_years: 1.5, published: null, seed: 0}
+          seed: 0
+          input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
+        measure: height
+        standards:
+        - sex: female
+          children: 57
+          ages_years: [1.0, 1.5]
+          mean: [-0.1043, -0.1042]
+          loadings:
+          - [0.2553, 0.2563]
+          - [-0.1437, -0.1481]
+          sd: [4.46, 1.337]
+          variance_explained: [0.8435, 0.9193]
+        excluded:
+        - {row: 25, id: H3, reason: outside_standard, message: The standard covers corrected ages of 1
+            to 18 years.}
+        fitted:
+          scale:
+            measure: height
+            baseline: {table: uk-who, bridge: false}
+            measurement_error: null
+          sexes:
+          - components:
+              sex: female
+              children: 57
+              ages_years: [1.0, 1.5]
+              mean: [-0.1043, -0.1042]
+              loadings:
+              - [0.2553, 0.2563]
+              - [-0.1437, -0.1481]
+              sd: [4.46, 1.337]
+              variance_explained: [0.8435, 0.9193]
+            population:
+              mean: [-0.1043, -0.1042]
+              factor:
+              - [1.195, 0.0]
+              - [1.19, 0.1041]
+              extra_variance: [0.0, 0.0]
+            calibration:
+              children: 57
+              folds:
+              - factor:
+                - [1.134, -0.2202]
+                - [1.134, -0.2248]
+                departures:
+                - [0.249, -0.043]
+                - [0.333, 0.054]
+                normals:
+                - [-0.052, -0.465]
+                - [-0.142, 0.83]
+    NormAccuracy:
+      description: How closely a model fits. `cv_rmse` is for children who were left out of the fit.
+      type: object
+      required: [rmse, adjusted_r2, cv_rmse, sse, parameters]
+      properties:
+        rmse:
+          type: [number, 'null']
+        adjusted_r2:
+          type: [number, 'null']
+        cv_rmse: {type: number}
+        sse: {type: number}
+        parameters: {type: number}
+    NormModel:
+      description: One model, as a regression per cell and after smoothing. All models have the same rows.
+      type: object
+      required: [label, strata, covariates, n, children, unsmoothed, smoothed]
+      properties:
+        label: {type: string}
+        strata:
+          type: array
+          items: {type: string}
+        covariates:
+          type: array
+          items: {type: string}
+        n: {type: integer}
+        children: {type: integer}
+        unsmoothed: {$ref: '#/components/schemas/NormAccuracy'}
+        smoothed: {$ref: '#/components/schemas/NormAccuracy'}
+    VariableImportance:
+      description: Adjusted R² with this variable and those before it, and how much this one added.
+      type: object
+      required: [variable, adjusted_r2, improvement]
+      properties:
+        variable: {type: string}
+        adjusted_r2:
+          type: [number, 'null']
+        improvement:
+          type: [number, 'null']
+    NestedModelTest:
+      description: The F test of whether the `full` model, unsmoothed, fits better than the `reduced`
+        one.
+      type: object
+      required: [full, reduced, f, df_numerator, df_denominator, p_value]
+      properties:
+        full: {type: string}
+        reduced: {type: string}
+        f: {type: number}
+        df_numerator: {type: integer}
+        df_denominator: {type: integer}
+        p_value: {type: number}
+    NormCoefficient:
+      description: The intercept or a slope, from the cell's regression and from the smoothed curve.
+      type: object
+      required: [term, raw, smoothed]
+      properties:
+        term: {type: string}
+        raw:
+          type: [number, 'null']
+        smoothed: {type: number}
+    NormCell:
+      description: 'One stratum and year of age. `filled` marks a cell that leant on its neighbours.
+
+
+        `rmse` is of its own regression, and `unadjusted_rmse` of its mean. `sd` is what scores use.
+
+        The p values are Shapiro-Wilk''s, for residuals with the covariates and without.'
+      type: object
+      required: [stratum, age_years, n, filled, rmse, unadjusted_rmse, smoothed_rmse, sd, unadjusted_sd,
+        mean_z, normality_p, unadjusted_normality_p, coefficients]
+      properties:
+        stratum:
+          type: object
+          additionalProperties: {type: string}
+        age_years: {type: number}
+        n: {type: integer}
+        filled: {type: boolean}
+        rmse:
+          type: [number, 'null']
+        unadjusted_rmse:
+          type: [number, 'null']
+        smoothed_rmse:
+          type: [number, 'null']
+        sd: {type: number}
+        unadjusted_sd: {type: number}
+        mean_z:
+          type: [number, 'null']
+        normality_p:
+          type: [number, 'null']
+        unadjusted_normality_p:
+          type: [number, 'null']
+        coefficients:
+          type: array
+          items: {$ref: '#/components/schemas/NormCoefficient'}
+    NormBuild:
+      description: The Normal distribution expected for one build, and that for its age and stratum alone.
+      type: object
+      required: [stratum, age_years, covariates, expected, sd, unadjusted_expected, unadjusted_sd, flags,
+        reason, message]
+      properties:
+        stratum:
+          type: object
+          additionalProperties: {type: string}
+        age_years: {type: number}
+        covariates:
+          type: object
+          additionalProperties:
+            type: [number, string]
+        expected:
+          type: [number, 'null']
+        sd:
+          type: [number, 'null']
+        unadjusted_expected:
+          type: [number, 'null']
+        unadjusted_sd:
+          type: [number, 'null']
+        flags:
+          type: array
+          items: {type: string}
+        reason:
+          type: [string, 'null']
+        message:
+          type: [string, 'null']
+    Variable:
+      description: A column of numbers or, if it has `levels`, of categories.
+      type: object
+      required: [name, role, levels]
+      properties:
+        name: {type: string}
+        role:
+          enum: [covariate, outcome, stratum]
+        levels:
+          anyOf:
+          - type: array
+            items: {type: string}
+          - {type: 'null'}
+    NormStratum:
+      description: One stratum's level of each stratifying column, and its size.
+      type: object
+      required: [key, levels, n, children]
+      properties:
+        key: {type: integer}
+        levels:
+          type: object
+          additionalProperties: {type: string}
+        n: {type: integer}
+        children: {type: integer}
+    AgeGrid:
+      description: Whole years of age, and cubic splines that have a knot in the middle of each.
+      type: object
+      required: [first_year, years]
+      properties:
+        first_year: {type: integer}
+        years: {type: integer}
+    NormCurves:
+      description: 'Per stratum, cubic B-splines in age: an intercept, a slope per term, and the log variance.'
+      type: object
+      required: [centre, coefficients, log_variance]
+      properties:
+        centre: {$ref: '#/components/schemas/Numbers'}
+        coefficients: {$ref: '#/components/schemas/Numbers'}
+        log_variance: {$ref: '#/components/schemas/Numbers'}
+    NormExtent:
+      description: 'Ranges per stratum and year of age, over that year and the two beside it.
+
+
+        Beside each term''s own range is that of `blend`, the sum of numeric covariates that varies least
+
+        at a given age. It marks a build that is new only as a whole: very tall and also very light.'
+      type: object
+      required: [age_years, seen, covered, absent_levels, blend, low, high]
+      properties:
+        age_years: {$ref: '#/components/schemas/Numbers'}
+        seen: {$ref: '#/components/schemas/Numbers'}
+        covered: {$ref: '#/components/schemas/Numbers'}
+        absent_levels: {$ref: '#/components/schemas/Numbers'}
+        blend: {$ref: '#/components/schemas/Numbers'}
+        low: {$ref: '#/components/schemas/Numbers'}
+        high: {$ref: '#/components/schemas/Numbers'}
+    Norm:
+      description: An outcome's mean and SD at any age, by stratum and covariates. It holds no rows or
+        ids.
+      type: object
+      required: [outcome, stratified_by, covariates, strata, children, grid, adjusted, unadjusted, extent,
+        bias]
+      properties:
+        outcome: {$ref: '#/components/schemas/Variable'}
+        stratified_by:
+          type: array
+          items: {$ref: '#/components/schemas/Variable'}
+        covariates:
+          type: array
+          items: {$ref: '#/components/schemas/Variable'}
+        strata:
+          type: array
+          items: {$ref: '#/components/schemas/NormStratum'}
+        children: {type: integer}
+        grid: {$ref: '#/components/schemas/AgeGrid'}
+        adjusted: {$ref: '#/components/schemas/NormCurves'}
+        unadjusted: {$ref: '#/components/schemas/NormCurves'}
+        extent: {$ref: '#/components/schemas/NormExtent'}
+        bias: {$ref: '#/components/schemas/Numbers'}
+    NormResult:
+      description: A norm adjusted for covariates, and the evidence for it. `models` starts with its own.
+      type: object
+      required: [outcome, n, children, models, importance, tests, cells, builds, excluded, fitted, notices,
+        unused_columns, provenance]
+      properties:
+        outcome: {type: string}
+        n: {type: integer}
+        children: {type: integer}
+        models:
+          type: array
+          items: {$ref: '#/components/schemas/NormModel'}
+        importance:
+          type: array
+          items: {$ref: '#/components/schemas/VariableImportance'}
+        tests:
+          type: array
+          items: {$ref: '#/components/schemas/NestedModelTest'}
+        cells:
+          type: array
+          items: {$ref: '#/components/schemas/NormCell'}
+        builds:
+          type: array
+          items: {$ref: '#/components/schemas/NormBuild'}
+        excluded:
+          type: array
+          items: {$ref: '#/components/schemas/ExcludedRow'}
+        fitted: {$ref: '#/components/schemas/Norm'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        unused_columns:
+          type: array
+          items: {type: string}
+        provenance:
+          anyOf:
+          - {$ref: '#/components/schemas/Provenance'}
+          - {type: 'null'}
+      examples:
+      - notices: []
+        unused_columns: [height_cm, fat_percent]
+        provenance:
+          kind: norm
+          version: 0.1.0
+          format: 1
+          options:
+            strata: [sex]
+            covariates: [weight_kg]
+            outcome: spine_bmd
+            categorical: []
+            compare: []
+            smoothing: 1.0
+            centre: true
+            outlier_z: 10.0
+            builds: []
+            seed: 0
+          seed: 0
+          input_sha256: 87b8826fd766cdab0d88bf7fde170b218415db2aa6412a68c00219e470ce9865
+        outcome: spine_bmd
+        n: 900
+        children: 900
+        models:
+        - label: age × sex + weight_kg
+          strata: [sex]
+          covariates: [weight_kg]
+          n: 900
+          children: 900
+          unsmoothed: {rmse: 0.06212, adjusted_r2: 0.8227, cv_rmse: 0.06417, sse: 3.318, parameters: 40.0}
+          smoothed: {rmse: 0.0618, adjusted_r2: 0.8246, cv_rmse: 0.06244, sse: 3.37, parameters: 17.72}
+        importance:
+        - {variable: age, adjusted_r2: 0.7706, improvement: 0.7706}
+        tests:
+        - {full: age × sex + weight_kg, reduced: age × sex, f: 11.71, df_numerator: 20, df_denominator: 860,
+          p_value: 1.66e-33}
+        cells:
+        - stratum: {sex: female}
+          age_years: 8.5
+          n: 45
+          filled: false
+          rmse: 0.03903
+          unadjusted_rmse: 0.04138
+          smoothed_rmse: 0.03863
+          sd: 0.04046
+          unadjusted_sd: 0.04365
+          mean_z: 0.244
+          normality_p: 0.512
+          unadjusted_normality_p: 0.9207
+          coefficients:
+          - {term: intercept, raw: 0.7024, smoothed: 0.6925}
+        builds:
+        - stratum: {sex: female}
+          age_years: 12.5
+          covariates: {weight_kg: 35.6}
+          expected: 0.7839
+          sd: 0.06312
+          unadjusted_expected: 0.8097
+          unadjusted_sd: 0.06747
+          flags: []
+          reason: null
+          message: null
+        excluded: []
+        fitted:
+          outcome: {name: spine_bmd, role: outcome, levels: null}
+          stratified_by:
+          - name: sex
+            role: stratum
+            levels: [female, male]
+          covariates:
+          - {name: weight_kg, role: covariate, levels: null}
+          strata:
+          - key: 0
+            levels: {sex: female}
+            n: 464
+            children: 464
+          children: 900
+          grid: {first_year: 8, years: 10}
+          adjusted:
+            centre:
+            - [45.06]
+            - [45.73]
+            coefficients:
+            - - [0.659, 0.003037]
+              - [0.6758, 0.003036]
+            - - [0.741, 0.006917]
+              - [0.7375, 0.005797]
+            log_variance:
+            - [-6.952, -6.683]
+            - [-6.312, -6.25]
+          unadjusted:
+            centre:
+            - []
+            - []
+            coefficients:
+            - - [0.5873]
+              - [0.6141]
+            - - [0.608]
+              - [0.6299]
+            log_variance:
+            - [-6.804, -6.533]
+            - [-6.086, -6.054]
+          extent:
+            age_years:
+            - [8.03, 17.98]
+            - [8.02, 17.98]
+            seen:
+            - [true, true]
+            - [true, true]
+            covered:
+            - [true, true]
+            - [true, true]
+            absent_levels:
+            - [false]
+            - [false]
+            blend: [0.0]
+            low:
+            - - [20.9, 20.9]
+              - [20.1, 20.1]
+            - - [0.0, 0.0]
+              - [0.0, 0.0]
+            high:
+            - - [43.7, 58.0]
+              - [47.1, 68.9]
+            - - [0.0, 0.0]
+              - [0.0, 0.0]
+          bias:
+          - - [0.0, 0.0]
+            - [0.0, 0.0]
+          - - [0.0, 0.0]
+            - [0.0, 0.0]
+    Coverage:
+      description: The corrected ages at which a reference scores one measure. Null `sex` is both.
+      type: object
+      required: [measure, sex, min_age_years, max_age_years, group, n, children]
+      properties:
+        measure: {type: string}
+        sex:
+          anyOf:
+          - enum: [female, male]
+          - {type: 'null'}
+        min_age_years: {type: number}
+        max_age_years: {type: number}
+        group:
+          type: [string, 'null']
+        n:
+          type: [integer, 'null']
+        children:
+          type: [integer, 'null']
+    LeftOut:
+      description: A group that was not published.
+      type: object
+      required: [group, children, reason, message]
+      properties:
+        group:
+          type: [string, 'null']
+        children: {type: integer}
+        reason: {type: string}
+        message: {type: string}
+    ReferenceEntry:
+      description: '`reference` pins this version. `origin` is builtin, table, chart or norm.'
+      type: object
+      required: [source, terms, coverage, name, reference, version, origin, groups, baseline, gestation,
+        left_out]
+      properties:
+        source: {type: string}
+        terms: {type: string}
+        coverage:
+          type: array
+          items: {$ref: '#/components/schemas/Coverage'}
+        name: {type: string}
+        reference: {type: string}
+        version:
+          type: [integer, 'null']
+        origin: {type: string}
+        groups:
+          type: array
+          items: {type: string}
+        baseline:
+          type: [string, 'null']
+        gestation:
+          anyOf:
+          - enum: [always, never, preterm]
+          - {type: 'null'}
+        left_out:
+          type: array
+          items: {$ref: '#/components/schemas/LeftOut'}
+      examples:
+      - source: 'WHO: the 2006 Child Growth Standards to five years, then the 2007 Growth Reference.'
+        terms: Read from the RCPCH's rcpchgrowth package (AGPL-3.0-or-later). The tables are the World
+          Health Organization's, and its terms apply.
+        coverage:
+        - {measure: height, sex: female, min_age_years: 0.0, max_age_years: 19.0, group: null, n: null,
+          children: null}
+        baseline: null
+        gestation: preterm
+        name: who
+        reference: who
+        version: null
+        origin: builtin
+        groups: []
+        left_out: []
+    ReferencePage:
+      description: The built-in references, then the owner's by name. `next` is the path of the next page.
+      type: object
+      required: [items, next]
+      properties:
+        items:
+          type: array
+          items: {$ref: '#/components/schemas/ReferenceEntry'}
+        next:
+          type: [string, 'null']
+    CentileCurve:
+      description: Values at corrected ages, null where there is none. A fitted chart has a 95% band.
+      type: object
+      required: [z, centile, age_years, value, lower, upper]
+      properties:
+        z: {type: number}
+        centile: {type: number}
+        age_years: {$ref: '#/components/schemas/Numbers'}
+        value:
+          type: array
+          items:
+            type: [number, 'null']
+        lower:
+          anyOf:
+          - type: array
+            items:
+              type: [number, 'null']
+          - {type: 'null'}
+        upper:
+          anyOf:
+          - type: array
+            items:
+              type: [number, 'null']
+          - {type: 'null'}
+    ReferenceCurves:
+      description: The centile curves of one measure and sex. `reference` pins the version that was used.
+      type: object
+      required: [measure, sex, group, unit, curves, notices, reference]
+      properties:
+        measure:
+          enum: [bmi, head_circumference, height, weight]
+        sex:
+          enum: [female, male]
+        group:
+          type: [string, 'null']
+        unit: {type: string}
+        curves:
+          type: array
+          items: {$ref: '#/components/schemas/CentileCurve'}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
+        reference: {type: string}
+      examples:
+      - measure: height
+        sex: female
+        group: null
+        unit: cm
+        curves:
+        - z: -2.0
+          centile: 2.275
+          age_years: [1.0, 2.0]
+          value: [68.86, 79.28]
+          lower: null
+          upper: null
+        notices: []
+        reference: uk-who
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status:
+          enum: [ok]
+  securitySchemes:
+    key: {type: http, scheme: bearer}
+  responses:
+    '400':
+      description: 'The body could not be read: it broke off, or is not JSON.'
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+    '401':
+      description: The key is missing or unknown.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+    '404':
+      description: Nothing of this owner's has that id or name.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+    '409':
+      description: The job has no result, or none yet.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+    '412':
+      description: If-Match does not name the current version.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+    '413':
+      description: The body, or what the owner has stored, is past its limit.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+    '422':
+      description: The request or its data is wrong, or past a limit.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+    '428':
+      description: The name has other content, and If-Match is missing.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+    '429':
+      description: The owner has too many unfinished jobs.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+      headers:
+        Retry-After:
+          schema: {type: string}
+    '503':
+      description: Storage is down or full, or the service is busy. Try again after Retry-After seconds.
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+      headers:
+        Retry-After:
+          schema: {type: string}

@@ -1,0 +1,76 @@
+"""The Flask app: who is calling, which operation, and one line in the log."""
+
+import re
+import secrets
+import time
+from contextlib import ExitStack
+from functools import partial
+
+from flask import Flask, Response, g, request
+
+from auxo.service import problems
+from auxo.service.call import Call
+from auxo.service.operations import Operation
+from auxo.service.routes.index import ALL_ROUTES
+from auxo.shared.core.errors import AuxoError
+from auxo.shared.core.logs import log
+from auxo.shared.jobs.submission import Holdings
+from auxo.shared.storage.store import Store
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+        "frame-ancestors 'none'"
+    ),
+}
+
+
+def create_app() -> Flask:
+    app = Flask(__name__)
+    app.url_map.merge_slashes = False
+    app.before_request(_begin)
+    app.after_request(_end)
+    app.register_error_handler(Exception, problems.respond)
+    for routes in ALL_ROUTES:
+        for operation in routes.operations:
+            rule = re.sub(r"\{(\w+)\}", r"<\1>", operation.path)
+            view = partial(_answer, operation)
+            app.add_url_rule(rule, operation.name, view, methods=[operation.method])
+    return app
+
+
+def _begin() -> None:
+    g.request_id, g.began_at, g.audit = secrets.token_hex(8), time.perf_counter(), {}
+
+
+def _answer(operation: Operation, **path: str) -> Response:
+    store, audit = Store.current(), g.audit
+    owner = audit["owner"] = _owner(store) if operation.needs_key else ""
+    with ExitStack() as until_answered:
+        call = Call(operation, Holdings(store, owner), audit, until_answered)
+        response = operation.handler(call, **path)
+    audit |= path  # only now is it known to be an id or a name, and not any text at all
+    return response
+
+
+def _owner(store: Store) -> str:
+    scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+    owner = store.settings.owner_of(key.strip()) if scheme.lower() == "bearer" else None
+    if not owner:
+        raise AuxoError("unauthorized", "Send a valid key as `Authorization: Bearer KEY`.")
+    return owner
+
+
+def _end(response: Response) -> Response:
+    response.headers.extend(_HEADERS | {"X-Request-Id": g.request_id})
+    log(
+        "request",
+        request_id=g.request_id,
+        operation=request.endpoint,
+        status=response.status_code,
+        ms=round(1000 * (time.perf_counter() - g.began_at), 1),
+        **g.audit,
+    )
+    return response

@@ -1,0 +1,85 @@
+"""A request's body: whole, within its limit, and one large one at a time."""
+
+import io
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from flask import request
+from gunicorn.http.errors import ParseException
+from werkzeug.formparser import FormDataParser
+
+from auxo.shared.core.errors import InputError, UnavailableError
+from auxo.shared.core.limits import Limits
+
+_SMALL_BYTES = 2**20
+_SILENCE_SECONDS = 30
+_TURN_SECONDS = 30
+_MAX_FILES = 1_000
+_large_input = threading.RLock()
+
+
+def read_body(limits: Limits, until_answered: ExitStack) -> bytes:
+    """Flask's own limit would cut a long chunked body short, and accept one that broke off."""
+    limits.check("max_body_bytes", request.content_length or 0, "bytes in the body")
+    with SpooledTemporaryFile(_SMALL_BYTES) as spool:
+        _receive(spool, limits)
+        if spool.tell() > _SMALL_BYTES:
+            until_answered.enter_context(turn_for_large_input())
+        spool.seek(0)
+        return spool.read()
+
+
+@contextmanager
+def turn_for_large_input() -> Iterator[None]:
+    """Reading takes many times the input's size in memory, so a process reads one at a time."""
+    if not _large_input.acquire(timeout=_TURN_SECONDS):
+        raise UnavailableError("busy", "Other large inputs are being read.")
+    try:
+        yield
+    finally:
+        _large_input.release()
+
+
+def files_in(body: bytes) -> list[bytes]:
+    """The files of a multipart form, or else the body itself."""
+    if request.mimetype != "multipart/form-data":
+        return [body]
+    parser = FormDataParser(silent=False, max_form_parts=_MAX_FILES)
+    try:
+        _, texts, files = parser.parse(
+            io.BytesIO(body), request.mimetype, len(body), request.mimetype_params
+        )
+    except ValueError as error:
+        raise InputError("unreadable_body", "The multipart form is malformed.") from error
+    if texts or not files:
+        message = "A form must hold only files, each with a file name. Options go in the query."
+        raise InputError("invalid_form", message)
+    return [file.read() for _, file in files.items(multi=True)]
+
+
+def _receive(spool: IO[bytes], limits: Limits) -> None:
+    connection = request.environ["gunicorn.socket"]
+    connection.settimeout(_SILENCE_SECONDS)
+    try:
+        for chunk in _chunks():
+            limits.check("max_body_bytes", spool.tell() + len(chunk), "bytes in the body")
+            spool.write(chunk)
+    except OSError as error:
+        raise UnavailableError("disk_full", "There is no room for the upload.") from error
+    finally:
+        connection.settimeout(None)
+
+
+def _chunks() -> Iterator[bytes]:
+    received = 0
+    try:
+        while chunk := request.environ["wsgi.input"].read(_SMALL_BYTES):
+            received += len(chunk)
+            yield chunk
+    except (OSError, ParseException):
+        received = -1
+    if received < (request.content_length or 0):
+        raise InputError("unreadable_body", "The body broke off before its end.")

@@ -1,0 +1,143 @@
+"""A client for the service. Every call is safe to repeat, so it retries on 429, 503 and outages."""
+
+import io
+import os
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.parse import quote, urlencode
+
+import msgspec
+import urllib3
+
+from auxo.shared.core.errors import AuxoError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Json: TypeAlias = dict[str, Any]
+File: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(eq=False)
+class ServiceError(AuxoError):
+    """A refusal, with its problem document; or a job that failed, or a service out of reach."""
+
+    problem: Json | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    kind: str
+    status: str
+    progress: float
+    error: dict[str, str] | None
+    links: Json
+
+
+class Client:
+    def __init__(self, url: str, key: str, retries: int = 10) -> None:
+        self._url = url.rstrip("/")
+        self._headers = {"Authorization": f"Bearer {key}"}
+        policy = urllib3.Retry(
+            retries,
+            redirect=False,
+            allowed_methods=None,
+            status_forcelist=(429, 502, 503, 504),
+            backoff_factor=0.25,
+            backoff_max=10,
+            raise_on_status=False,
+        )
+        self._pool = urllib3.PoolManager(retries=policy, timeout=urllib3.Timeout(None, 10, 300))
+
+    def upload(self, data: "pd.DataFrame | File | Sequence[File]", **reading: Any) -> Json:
+        """The dataset. `reading` is the upload's query, such as `columns={"Sexe": "sex"}`."""
+        if isinstance(data, str | os.PathLike | Sequence):
+            paths = [data] if isinstance(data, str | os.PathLike) else data
+            files = [Path(path).read_bytes() for path in paths]
+        else:
+            files = [data.to_csv(index=False).encode()]
+        body, form = urllib3.encode_multipart_formdata([("file", ("data", f)) for f in files])
+        headers = {"Content-Type": form} | _once()
+        return _json(self.request("POST", "/v1/datasets", body, reading, headers))
+
+    def submit(self, kind: str, idempotency_key: str | None = None, **options: Any) -> Job:
+        """`options` is the request's body, with `dataset` or `data`."""
+        headers = _once(idempotency_key)
+        return _job(self.request("POST", f"/v1/jobs/{kind}", options, headers=headers))
+
+    def wait(self, job: Job, watch: Callable[[Job], object] | None = None) -> Job:
+        """Until it has succeeded, or else ServiceError. `watch` sees the job every second."""
+        prefer = {"Prefer": f"wait={1 if watch else 30}"}
+        while job.status in ("queued", "running"):
+            job = _job(self.request("GET", job.links["self"], headers=prefer))
+            if watch:
+                watch(job)
+        if job.status != "succeeded":
+            error = job.error or {"code": job.status, "message": f"The job was {job.status}."}
+            raise ServiceError(error["code"], error["message"])
+        return job
+
+    def run(self, kind: str, **options: Any) -> Job:
+        return self.wait(self.submit(kind, **options))
+
+    def result(self, job: Job) -> Json:
+        return _json(self.request("GET", job.links["result"]))
+
+    def table(self, job: Job, name: str, **selection: str) -> "pd.DataFrame":
+        import pandas as pd
+
+        path = f"{job.links['self']}/tables/{quote(name, safe='')}.parquet"
+        return pd.read_parquet(io.BytesIO(self.request("GET", path, query=selection)))
+
+    def publish(self, name: str, content: Job | File, if_match: str = "", **options: Any) -> Json:
+        """Name a job's charts or norm, or an LMS table. `if_match="*"` adds a version to a name."""
+        path = f"/v1/references/{quote(name, safe='')}"
+        headers = {"If-Match": if_match} if if_match else {}
+        if isinstance(content, Job):
+            return _json(self.request("PUT", path, {"job": content.id} | options, headers=headers))
+        return _json(self.request("PUT", path, Path(content).read_bytes(), options, headers))
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: bytes | Json | None = None,
+        query: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> bytes:
+        """Any other call, such as one for a figure or a delete."""
+        sent = self._headers | dict(headers or {})
+        if isinstance(body, dict):
+            body, sent["Content-Type"] = msgspec.json.encode(body), "application/json"
+        texts = {name: _text(value) for name, value in (query or {}).items() if value is not None}
+        url = self._url + path + (f"?{urlencode(texts)}" if texts else "")
+        try:
+            answer = self._pool.request(method, url, body=body, headers=sent)
+        except urllib3.exceptions.HTTPError as error:
+            raise ServiceError("unreachable", f"No answer from {self._url}.") from error
+        if answer.status < 300:
+            return answer.data
+        if answer.headers.get("Content-Type") != "application/problem+json":
+            raise ServiceError("not_auxo", f"{self._url} answered {answer.status}.")
+        problem = _json(answer.data)
+        raise ServiceError(problem["errors"][0]["reason"], problem["detail"], problem)
+
+
+def _once(key: str | None = None) -> dict[str, str]:
+    return {"Idempotency-Key": key or secrets.token_hex(16)}
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def _json(data: bytes) -> Json:
+    return msgspec.json.decode(data, type=Json)
+
+
+def _job(data: bytes) -> Job:
+    return msgspec.json.decode(data, type=Job)

@@ -1,0 +1,109 @@
+"""Errors as RFC 9457 problem documents. Only here do errors meet HTTP statuses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask import Response, g
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+from werkzeug.http import HTTP_STATUS_CODES
+
+from auxo.shared.cohort.cohort import Column
+from auxo.shared.core import codec, errors
+from auxo.shared.core.limits import LimitError
+from auxo.shared.core.logs import log_error
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_AFTER_SECONDS = 2
+MEANINGS = {
+    400: "The body could not be read: it broke off, or is not JSON.",
+    401: "The key is missing or unknown.",
+    404: "Nothing of this owner's has that id or name.",
+    409: "The job has no result, or none yet.",
+    412: "If-Match does not name the current version.",
+    413: "The body, or what the owner has stored, is past its limit.",
+    422: "The request or its data is wrong, or past a limit.",
+    428: "The name has other content, and If-Match is missing.",
+    429: "The owner has too many unfinished jobs.",
+    503: "Storage is down or full, or the service is busy. Try again after Retry-After seconds.",
+}
+_BY_CODE = {
+    "unreadable_body": (400, "unreadable-body"),
+    "unauthorized": (401, "unauthorized"),
+    "no_result": (409, "no-result"),
+    "version_mismatch": (412, "version-mismatch"),
+    "max_body_bytes": (413, "limit-exceeded"),
+    "max_stored_bytes": (413, "limit-exceeded"),
+    "name_taken": (428, "name-taken"),
+    "max_unfinished_jobs": (429, "limit-exceeded"),
+}
+_BY_CLASS = {
+    LimitError: (422, "limit-exceeded"),
+    errors.NotFoundError: (404, "not-found"),
+    errors.ConflictError: (409, "conflict"),
+    errors.UnavailableError: (503, "unavailable"),
+    errors.AuxoError: (422, "invalid-input"),
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing that is wrong, at a request's `field` (a dotted path) or a `row` and `column`."""
+
+    reason: str
+    message: str
+    field: str | None = None
+    row: int | None = None
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """RFC 9457. Where a file was refused, `columns` tells how its headers were understood."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[Fault]
+    request_id: str
+    columns: list[Column] | None = None
+
+
+def respond(error: Exception) -> Response:
+    if isinstance(error, errors.AuxoError):
+        status, name = _BY_CODE.get(error.code) or next(
+            problem for kind, problem in _BY_CLASS.items() if isinstance(error, kind)
+        )
+        return _problem(status, name, error)
+    if isinstance(error, HTTPException) and error.code:
+        name = error.name.lower().replace(" ", "-")
+        cause = errors.AuxoError(name.replace("-", "_"), error.description or error.name)
+        response = _problem(error.code, name, cause)
+        if isinstance(error, MethodNotAllowed):
+            response.allow.update(error.valid_methods or ())
+        return response
+    if isinstance(error, MemoryError):
+        return respond(errors.UnavailableError("out_of_memory", "The service is short of memory."))
+    log_error("request_crashed", request_id=g.request_id)
+    cause = errors.AuxoError("internal_error", "A fault in Auxo; the operator's log has it.")
+    return _problem(500, "internal-error", cause)
+
+
+def _problem(status: int, name: str, error: errors.AuxoError) -> Response:
+    causes: Any = getattr(error, "faults", [error])
+    faults = [Fault(e.code, e.message, e.option, e.row, e.column) for e in causes]
+    problem = Problem(
+        f"urn:auxo:problem:{name}",
+        HTTP_STATUS_CODES[status],
+        status,
+        error.message,
+        faults,
+        g.request_id,
+        getattr(error, "columns", None),
+    )
+    response = Response(codec.to_json(problem), status, content_type=MEDIA_TYPE)
+    if status in (429, 503):
+        response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response

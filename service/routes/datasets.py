@@ -1,0 +1,109 @@
+"""Uploaded measurements."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+import numpy as np
+from flask import Response
+from marshmallow import Schema, fields
+
+from auxo.service.call import Call
+from auxo.service.operations import FILES, JSON, Routes, as_json, no_content
+from auxo.service.routes.listing import Expiring, PageQuery, expiry, lifetime_ms, moment, page
+from auxo.shared.cohort.cohort import Column, Measure
+from auxo.shared.cohort.read import read_files
+from auxo.shared.core import codec
+from auxo.shared.core.notices import Notice
+from auxo.shared.jobs.options import about
+from auxo.shared.jobs.reading import ReadingSchema, read_options
+from auxo.shared.storage.records import DatasetRecord
+
+routes = Routes("Datasets")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Measurements as they were read. `columns` tells how each was understood."""
+
+    id: str
+    rows: int
+    children: int
+    measures: list[Measure]
+    columns: list[Column]
+    notices: list[Notice]
+    created_at: datetime
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True)
+class DatasetPage:
+    """Newest first. `next` is the path of the next page."""
+
+    items: list[Dataset]
+    next: str | None
+
+
+class UploadQuery(ReadingSchema, Expiring):
+    pass
+
+
+class DeleteQuery(Schema):
+    jobs = fields.Boolean(load_default=False, **about("Erase the dataset's jobs too."))
+
+
+@routes.add(
+    "POST /v1/datasets",
+    "Upload measurements",
+    {201: {JSON: Dataset}},
+    query=UploadQuery,
+    headers=("Idempotency-Key",),
+    body=FILES,
+)
+def upload_dataset(call: Call) -> Response:
+    """The body is a file, or several as a form. The format is told from the content."""
+    once = call.idempotency()
+    record = call.holdings.datasets.replay(once)
+    if not record:
+        cohort = read_files(call.files, read_options(call.query), call.limits)
+        summary = {
+            "children": np.count_nonzero(np.bincount(cohort.child)),
+            "measures": cohort.measures,
+            "columns": cohort.columns,
+            "notices": cohort.notices,
+        }
+        facts = {
+            "rows": len(cohort),
+            "summary": codec.to_json(summary).decode(),
+            "lifetime_ms": lifetime_ms(call.query),
+        }
+        record = call.holdings.datasets.create(facts, {"cohort": codec.pack(cohort)}, once)
+    call.audit["id"] = record.id
+    return as_json(_shown(call, record), 201, Location=f"/v1/datasets/{record.id}")
+
+
+@routes.add("GET /v1/datasets", "List datasets", {200: {JSON: DatasetPage}}, query=PageQuery)
+def list_datasets(call: Call) -> Response:
+    return page(call, call.holdings.datasets, _shown)
+
+
+@routes.add("GET /v1/datasets/{id}", "Show how a dataset was read", {200: {JSON: Dataset}})
+def get_dataset(call: Call, id: str) -> Response:
+    return as_json(_shown(call, call.holdings.datasets.get(id)))
+
+
+@routes.add("DELETE /v1/datasets/{id}", "Erase a dataset", {204: {}}, query=DeleteQuery)
+def delete_dataset(call: Call, id: str) -> Response:
+    """A job keeps its data until it is deleted too."""
+    call.audit["jobs"] = call.holdings.datasets.delete(id, with_jobs=call.query["jobs"])
+    return no_content()
+
+
+def _shown(call: Call, record: DatasetRecord) -> Dataset:
+    return Dataset(
+        id=record.id,
+        rows=record.rows,
+        created_at=moment(record.created_at),
+        expires_at=expiry(call, record, record.created_at),
+        **msgspec.json.decode(record.summary),
+    )

@@ -1,0 +1,95 @@
+"""For whoever runs the service."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from flask import Response
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from auxo.service.call import Call
+from auxo.service.operations import JSON, Routes, as_json
+from auxo.shared.core.errors import UnavailableError
+from auxo.shared.storage.queue import Queue
+
+routes = Routes("Operations")
+
+_BUCKETS_MS = [4**power for power in range(1, 13)]
+_COUNTERS = {
+    "jobs": ("Jobs that have ended.", "status"),
+    "retries": ("Parts that were queued again.", "cause"),
+}
+_HISTOGRAMS = {"wait": "From a job's submission to its start.", "run": "From its start to its end."}
+
+
+@dataclass(frozen=True)
+class Health:
+    status: Literal["ok"] = "ok"
+
+
+@routes.add("GET /healthz", "Is the process alive?", {200: {JSON: Health}})
+def check_health(call: Call) -> Response:
+    return as_json(Health())
+
+
+@routes.add("GET /readyz", "Would a job run now?", {200: {JSON: Health}}, problems=(503,))
+def check_readiness(call: Call) -> Response:
+    """Storage takes writes, and a worker has been seen in the last six seconds."""
+    store = call.holdings.store
+    store.check()
+    if not Queue(store).has_worker():
+        raise UnavailableError("no_worker", "No worker is running.")
+    return as_json(Health())
+
+
+@routes.add("GET /metrics", "Metrics for Prometheus", {200: {"text/plain": None}})
+def get_metrics(call: Call) -> Response:
+    """They cover the whole cluster, and name no owner."""
+    text = generate_latest(_QueueMetrics(*Queue(call.holdings.store).counts()))
+    return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+@dataclass(frozen=True)
+class _QueueMetrics(Collector):
+    waiting: int
+    running: int
+    totals: dict[str, float]
+
+    def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("auxo_queue_depth", "Parts waiting for a worker.", self.waiting)
+        yield GaugeMetricFamily("auxo_parts_running", "Parts under a lease.", self.running)
+        for name, (meaning, label) in _COUNTERS.items():
+            counter = CounterMetricFamily(f"auxo_{name}", meaning, labels=["kind", label])
+            for kind, totals in self._by_kind(name).items():
+                for value, total in totals.items():
+                    counter.add_metric([kind, value], total)
+            yield counter
+        for name, meaning in _HISTOGRAMS.items():
+            histogram = HistogramMetricFamily(f"auxo_job_{name}_seconds", meaning, labels=["kind"])
+            for kind, totals in self._by_kind(name).items():
+                sum_ms = totals.pop("sum")
+                histogram.add_metric([kind], _buckets(totals), sum_ms / 1000)
+            yield histogram
+
+    def _by_kind(self, metric: str) -> dict[str, dict[str, float]]:
+        found: dict[str, dict[str, float]] = defaultdict(dict)
+        for name, total in sorted(self.totals.items()):
+            if (words := name.split())[0] == metric:
+                found[words[1]][words[2]] = total
+        return found
+
+
+def _buckets(counts: dict[str, float]) -> list[tuple[str, float]]:
+    below = [
+        (str(bound / 1000), sum(n for ms, n in counts.items() if float(ms) <= bound))
+        for bound in _BUCKETS_MS
+    ]
+    return [*below, ("+Inf", sum(counts.values()))]

@@ -1,0 +1,56 @@
+"""The measurements of a JSON request: a dataset's id, or rows."""
+
+from typing import Any
+
+from marshmallow import fields
+
+from auxo.service.bodies import turn_for_large_input
+from auxo.service.call import Call
+from auxo.shared.cohort.cohort import Cohort
+from auxo.shared.cohort.options import ReadOptions
+from auxo.shared.cohort.read import empty_cohort, read_rows
+from auxo.shared.core.errors import InputError
+from auxo.shared.jobs.options import about
+from auxo.shared.jobs.reading import ReadingSchema, read_options
+from auxo.shared.jobs.runner import fields_of, load_options
+
+EXAMPLE_ROWS = [
+    {"id": "007", "sex": "female", "age_years": 4.5, "height_cm": 101.5, "weight_kg": 15.9},
+    {"id": "007", "sex": "female", "age_years": 6.0, "height_cm": 111.0, "weight_kg": 19.2},
+]
+_MANY_ROWS = 100_000
+_PLAIN = ReadOptions()
+
+
+class DataSchema(ReadingSchema):
+    dataset = fields.String(**about("The id of an uploaded dataset. Give this or `data`."))
+    data = fields.List(fields.Dict(), **about("Rows, as objects whose keys are column names."))
+
+
+def take_cohort(
+    call: Call, body: dict[str, Any], *, required: bool = True, max_rows: str = "max_rows"
+) -> Cohort:
+    """Takes the fields of DataSchema out of `body`. `max_rows` names the limit that applies."""
+    dataset, rows = body.pop("dataset", None), body.pop("data", None)
+    reading = {name: body.pop(name) for name in fields_of(ReadingSchema) if name in body}
+    if dataset is not None and rows is not None:
+        raise InputError("invalid_option", "Give `dataset` or `data`, not both.", option="data")
+    if rows is not None:
+        call.limits.check(max_rows, len(rows), "rows for this call")
+        options = read_options(load_options(ReadingSchema, reading)) if reading else _PLAIN
+        return read_rows(rows, options, call.limits)
+    if dataset is None and required:
+        raise InputError("invalid_option", "Give `dataset` or `data`.", option="dataset")
+    for name in reading:
+        message = f"`{name}` goes with inline `data`, or with the upload of a dataset."
+        raise InputError("invalid_option", message, option=name)
+    return empty_cohort() if dataset is None else _stored(call, dataset, max_rows)
+
+
+def _stored(call: Call, dataset: str, max_rows: str) -> Cohort:
+    record = call.holdings.datasets.get(dataset)
+    call.audit["dataset"] = record.id
+    call.limits.check(max_rows, record.rows, "rows for this call")
+    if record.rows > _MANY_ROWS:
+        call.until_answered.enter_context(turn_for_large_input())
+    return call.holdings.cohort(dataset)

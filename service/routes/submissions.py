@@ -1,0 +1,97 @@
+"""For each kind of job, the call that queues it; for some, also one that answers at once."""
+
+from functools import partial, update_wrapper
+from typing import Any
+
+from flask import Response
+
+from auxo.service.call import Call
+from auxo.service.operations import JSON, Routes, as_json
+from auxo.service.routes.inline import EXAMPLE_ROWS, DataSchema, take_cohort
+from auxo.service.routes.jobs import Job, awaited, shown
+from auxo.service.routes.listing import Expiring, lifetime_ms
+from auxo.shared.core import codec
+from auxo.shared.jobs.kind import Kind
+from auxo.shared.jobs.registry import all_kinds
+from auxo.shared.jobs.runner import Order, fields_of, load_options, plan, run_whole, take_order
+from auxo.shared.jobs.submission import Submission
+from auxo.shared.storage.records import Idempotency, JobRecord
+from auxo.worker.broker import wake
+
+routes = Routes("Analyses")
+
+
+def submit(kind: Kind[Any, Any], call: Call) -> Response:
+    """The answer comes once the job is safely stored. Follow it at `Location`."""
+    once = call.idempotency()
+    job = call.holdings.jobs.replay(once) or _queue(kind, call, once)
+    call.audit["id"] = job.id
+    call.let_go()
+    return as_json(shown(call, awaited(call, job)), 202, Location=f"/v1/jobs/{job.id}")
+
+
+def answer_at_once(kind: Kind[Any, Any], call: Call) -> Response:
+    """Nothing is stored. For a large table, send the same body to the job of this name."""
+    body = call.json()
+    cohort = take_cohort(call, body, max_rows="max_immediate_rows")
+    task = _order(kind, call, body).task(cohort, call.limits)
+    return Response(b"".join(codec.stream_json(run_whole(kind, task).result)), content_type=JSON)
+
+
+def _queue(kind: Kind[Any, Any], call: Call, once: Idempotency) -> JobRecord:
+    body = call.json()
+    dataset = body.get("dataset")
+    keeping = {name: body.pop(name) for name in fields_of(Expiring) if name in body}
+    cohort = take_cohort(call, body, required=kind.needs_data)
+    order = _order(kind, call, body)
+    parts = plan(kind, order.task(cohort, call.limits))
+    views = kind.views(order.options)
+    facts = {
+        "kind": kind.name,
+        "dataset": dataset,
+        "parts": len(parts),
+        "tables": " ".join(views.tables),
+        "figures": " ".join(views.figures),
+        "lifetime_ms": lifetime_ms(load_options(Expiring, keeping)),
+    }
+    contents = {"order": codec.pack(Submission(order, parts))}
+    if dataset is None:
+        contents["cohort"] = codec.pack(cohort)
+    job = call.holdings.jobs.create(facts, contents, once)
+    wake()
+    return job
+
+
+def _order(kind: Kind[Any, Any], call: Call, options: dict[str, Any]) -> Order:
+    order = take_order(kind, options, call.holdings.source)
+    call.audit["sources"] = [source.name for source in order.sources.values()]
+    return order
+
+
+def _declare(kind: Kind[Any, Any]) -> None:
+    title, name = kind.name.title().replace("-", ""), kind.name.replace("-", "_")
+    inline, stored = {"data": EXAMPLE_ROWS}, {"dataset": "dataset_5f0c2a9be1d34c7a8e6b1f20"}
+    routes.add(
+        f"POST /v1/jobs/{kind.name}",
+        kind.summary,
+        {202: {JSON: Job}},
+        f"submit_{name}",
+        headers=("Idempotency-Key", "Prefer"),
+        body={JSON: type(f"{title}JobRequest", (kind.options, DataSchema, Expiring), {})},
+        example=stored | dict(kind.example),
+        problems=(404, 409, 429),
+    )(update_wrapper(partial(submit, kind), submit))
+    if kind.immediate:
+        routes.add(
+            f"POST /v1/{kind.name}",
+            kind.summary,
+            {200: {JSON: kind.result}},
+            f"compute_{name}",
+            body={JSON: type(f"{title}Request", (kind.options, DataSchema), {})},
+            example=inline | dict(kind.example),
+            problems=(404, 409),
+        )(update_wrapper(partial(answer_at_once, kind), answer_at_once))
+
+
+for _kind in all_kinds():
+    _declare(_kind)

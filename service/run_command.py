@@ -1,0 +1,103 @@
+"""`auxo run KIND FILE`: a command for each kind of job, made from its options."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+from marshmallow import fields
+
+from auxo.service.runs import Run, run_here, run_on_server
+from auxo.service.text_options import from_text
+from auxo.shared.jobs.kind import Kind
+from auxo.shared.jobs.reading import ReadingSchema
+from auxo.shared.jobs.registry import kind_named
+from auxo.shared.jobs.runner import fields_of
+
+_BAR_STEPS = 1000
+
+
+def command_for(name: str) -> click.Command:
+    kind = kind_named(name)
+    file = click.Path(exists=True, dir_okay=False, path_type=Path)
+    folder = click.Path(file_okay=False, path_type=Path)
+    own = [
+        click.Argument(["files"], nargs=-1, required=kind.needs_data, type=file),
+        click.Option(["--out"], default=f"auxo-out/{name}", type=folder, help="Where to write."),
+        click.Option(["--server"], metavar="URL", help="Go through this service."),
+        click.Option(["--key"], envvar="AUXO_API_KEY", show_envvar=True, help="Its API key."),
+    ]
+    options = [
+        _option(*field)
+        for schema in (kind.options, ReadingSchema)
+        for field in fields_of(schema).items()
+    ]
+    return click.Command(
+        name,
+        {"token_normalize_func": lambda token: token.replace("_", "-")},
+        partial(_run, kind),
+        [*own, *options],
+        help=kind.summary,
+        epilog="A list is a,b and a map is a=x,b=y; either may be JSON. "
+        "A reference, model or standard may be a file: an LMS table or an earlier result.json.",
+    )
+
+
+def _option(name: str, field: Any) -> click.Option:
+    choices = next((rule.choices for rule in field.validators if hasattr(rule, "choices")), ())
+    default = field.load_default() if callable(field.load_default) else field.load_default
+    shown = ",".join(map(str, default)) if isinstance(default, list | tuple) else default
+    is_switch = isinstance(field, fields.Boolean)
+    return click.Option(
+        [f"--{name.replace('_', '-')}", name],
+        multiple=True,
+        metavar="[true|false]" if is_switch else "|".join(choices) or "VALUE",
+        help=field.metadata["description"] + (f"  [default: {shown}]" if shown else ""),
+        **({"is_flag": False, "flag_value": "true"} if is_switch else {}),  # type: ignore[arg-type]
+    )
+
+
+def _run(
+    kind: Kind[Any, Any],
+    files: Sequence[Path],
+    out: Path,
+    server: str | None,
+    key: str | None,
+    **texts: Sequence[str],
+) -> None:
+    if server and not key:
+        raise click.UsageError("With --server, set AUXO_API_KEY or give --key.")
+    reading, options = (
+        from_text(schema, {name: texts[name] for name in fields_of(schema) if texts[name]})
+        for schema in (ReadingSchema, kind.options)
+    )
+    try:
+        with _progress_bar(kind.name) as show:
+            run = Run(kind, files, reading, options, show)
+            written = run_on_server(run, server, key) if server and key else run_here(run)
+        _write(written, out, files)
+    except OSError as error:
+        raise click.FileError(error.filename or str(out), error.strerror) from error
+    click.echo(f"Wrote {', '.join(written)} to {out}")
+
+
+@contextmanager
+def _progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    bar: Any
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=_BAR_STEPS, label=label, file=sys.stderr, hidden=hidden) as bar:
+        yield lambda progress: bar.update(round(progress * _BAR_STEPS) - bar.pos)
+
+
+def _write(contents: Mapping[str, Iterable[bytes]], out: Path, inputs: Sequence[Path]) -> None:
+    for path in (out / name for name in contents):
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise click.ClickException(f"{path} is an input: choose another --out.")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "job.json").unlink(missing_ok=True)  # it must never stand beside another run's result
+    for name, chunks in contents.items():
+        with (out / name).open("wb") as file:
+            file.writelines(chunks)

@@ -1,0 +1,54 @@
+"""Options given as text, in a query string or on the command line, to the JSON they stand for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from marshmallow import Schema, fields
+
+from auxo.shared.core.errors import InputError
+from auxo.shared.jobs.runner import fields_of
+
+
+def from_text(schema: type[Schema], given: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """A list is `a,b` and a map is `a=x,b=y`; either may be repeated, or written as JSON."""
+    known = fields_of(schema)
+    return {name: _value(name, known.get(name), texts) for name, texts in given.items()}
+
+
+def _value(name: str, field: object, texts: Sequence[str]) -> Any:
+    if isinstance(field, fields.List):
+        return [item for text in texts for item in _items(name, text)]
+    if isinstance(field, fields.Dict):
+        return dict(pair for text in texts for pair in _pairs(name, text))
+    if len(texts) > 1:
+        raise InputError("invalid_option", f"`{name}` is given more than once.", option=name)
+    is_plain = field is None or isinstance(field, fields.String) or not _is_json(texts[0])
+    return texts[0] if is_plain else _json(name, texts[0])
+
+
+def _items(name: str, text: str) -> list[Any]:
+    items = _json(name, text) if _is_json(text) else [item.strip() for item in text.split(",")]
+    return items if isinstance(items, list) else [items]
+
+
+def _pairs(name: str, text: str) -> list[tuple[str, Any]]:
+    if text.startswith("{"):
+        return list(_json(name, text).items())
+    pairs = [re.fullmatch(r"(.+)[=:](.+)", pair) for pair in text.split(",")]
+    if not all(pairs):
+        message = f"`{name}` must be pairs such as a=x,b=y, or a JSON object."
+        raise InputError("invalid_option", message, option=name)
+    return [(pair[1].strip(), pair[2].strip()) for pair in pairs if pair]
+
+
+def _is_json(text: str) -> bool:
+    return text.startswith(("[", "{"))
+
+
+def _json(name: str, text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError("invalid_option", f"`{name}` is not valid JSON.", option=name) from error
