@@ -1,0 +1,103 @@
+"""What is wrong is named, in a problem document."""
+
+import pytest
+import requests
+
+from tests.api import CHILD, Api, check_answer
+
+HEADER = "id,sex,age_years,height_cm\n"
+
+
+@pytest.fixture(scope="module")
+def api(service):
+    return Api(service)
+
+
+@pytest.mark.parametrize("header", [None, "Bearer wrong", "Basic key-of-ada-0f3c", "Bearer é"])
+def test_a_key_is_needed(service, header):
+    for path in ("/v1/jobs", "/v1/references/who", "/metrics"):
+        answer = requests.get(service.url + path, headers={"Authorization": header})
+        check_answer("GET", path, answer)
+        assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer")
+
+
+@pytest.mark.parametrize("path", ["/", "/docs", "/openapi.yaml", "/healthz", "/readyz"])
+def test_open_paths_need_no_key(service, path):
+    answer = requests.get(service.url + path)
+    check_answer("GET", path, answer)
+    assert answer.status_code == 200
+
+
+def test_unknown_paths_and_methods_are_problems(api):
+    assert api.call("GET /v2/jobs", 404).json()["type"] == "urn:auxo:problem:not-found"
+    answer = api.session.patch(f"{api.url}/v1/jobs")
+    assert (answer.json()["status"], "GET" in answer.headers["Allow"]) == (405, True)
+
+
+@pytest.mark.parametrize(
+    ("body", "field"),
+    [
+        ({"data": CHILD, "criterion": "dic"}, "criterion"),
+        ({"data": CHILD, "groupby": "gene"}, "groupby"),
+        ({"data": CHILD, "outlier_z": "3"}, "outlier_z"),
+        ({"data": CHILD, "measures": ["height", "length"]}, "measures.1"),
+        ({"data": [["007", "F"]]}, "data.0"),
+        ({"data": CHILD, "dataset": "dataset_1"}, "data"),
+        ({"dataset": "dataset_1", "sex_codes": {"1": "male"}}, "sex_codes"),
+        ({}, "dataset"),
+    ],
+)
+def test_a_wrong_option_is_pointed_at(api, body, field):
+    assert api.refusal("POST /v1/jobs/chart", 422, json=body)["field"] == field
+
+
+@pytest.mark.parametrize("query", ["limit=0", "status=done", "colour=red", "limit=1&limit=2"])
+def test_a_wrong_query_is_pointed_at(api, query):
+    assert api.refusal(f"GET /v1/jobs?{query}", 422)["field"] == query.split("=")[0]
+
+
+@pytest.mark.parametrize("body", [b"", b"{", b'{"data": [{"age_years": NaN}]}', b"\xff\xfe"])
+def test_a_body_that_is_not_json(api, body):
+    assert api.refusal("POST /v1/z-scores", 400, data=body)["reason"] == "unreadable_body"
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("id,age_years,height_cm\na,4,100\n", "sex"),
+        (HEADER + "a,1,4,100\nb,2,5,108\n", "sex_codes"),
+        (HEADER, "rows"),
+        ("", "empty"),
+    ],
+)
+def test_a_fault_in_a_whole_file_names_its_cause(api, text, named):
+    assert named in api.refusal("POST /v1/datasets", 422, data=text.encode())["message"]
+
+
+@pytest.mark.parametrize(
+    "codes", ["1=male,2=female", "1:male,2:female", '{"1":"male","2":"female"}']
+)
+def test_reading_options_settle_a_file(api, codes):
+    file = b"id,sex,age_years,taille\na,1,4,100\nb,2,4,100\n"
+    dataset = api.upload(file, sex_codes=codes, columns="taille=height_cm")
+    boy, girl = api.call("POST /v1/z-scores", json={"dataset": dataset}).json()["scores"]
+    assert boy["z"] < girl["z"] < 0
+
+
+def test_a_bad_cell_costs_only_its_measurement(api):
+    born = {"sex": "M", "birth_date": "2020-03-01"}
+    rows = [
+        born | {"date": "2024-03-01", "height_cm": 102},
+        born | {"date": "2024-03-01", "height_cm": "tall"},
+        born | {"date": "2019-03-01", "height_cm": 102},
+    ]
+    good, text, early = api.call("POST /v1/z-scores", json={"data": rows}).json()["scores"]
+    assert good["z"] is not None
+    assert (text["z"], early["z"]) == (None, None)
+    assert "number" in text["message"]
+    assert "birth" in early["message"]
+
+
+def test_three_rows_are_refused_at_submission(api):
+    rows = [CHILD[0] | {"id": n, "height_cm": 100 + n} for n in range(3)]
+    assert "few" in api.refusal("POST /v1/jobs/chart", 422, json={"data": rows})["reason"]

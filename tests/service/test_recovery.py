@@ -1,0 +1,113 @@
+"""Real processes are killed, stopped and starved; no accepted job is lost."""
+
+import signal
+
+import psutil
+import pytest
+import redis
+
+from tests.api import CHILD, Api
+from tests.servers import Auxo, is_alive, until
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with Auxo(tmp_path_factory.mktemp("recovery")) as server:
+        yield server
+
+
+@pytest.fixture
+def api(service):
+    until(service.is_ready, ignoring=(OSError,))
+    return Api(service)
+
+
+def fitter(service, job, attempt=1):
+    return psutil.Process(until(lambda: service.fitters_of(job)[attempt - 1 :])[0])
+
+
+def test_a_job_whose_process_keeps_dying_fails_on_the_third_try(service, api):
+    job = api.slow_job()
+    for attempt in (1, 2, 3):
+        fitter(service, job, attempt).kill()
+    assert api.wait(job)["error"]["code"] == "process_died"
+    assert len(service.fitters_of(job)) == 3
+    metrics = api.call("GET /metrics").text
+    assert 'auxo_retries_total{cause="process_died",kind="model"} 2.0' in metrics
+    assert 'auxo_jobs_total{kind="model",status="failed"} 1.0' in metrics
+    assert 'auxo_job_wait_seconds_bucket{kind="model",le="+Inf"} 1.0' in metrics
+
+
+def test_cancel_ends_the_fit(service, api):
+    job = api.slow_job()
+    running = fitter(service, job)
+    running.suspend()
+    api.call(f"POST /v1/jobs/{job}/cancel")
+    until(lambda: not is_alive(running))
+    assert api.get(f"/v1/jobs/{job}")["status"] == "cancelled"
+
+
+def test_a_fit_longer_than_its_lease_runs_once_but_a_killed_workers_runs_again(service, api):
+    kept, dropped = api.slow_job(), api.slow_job()
+    frozen, orphan = fitter(service, kept), fitter(service, dropped)
+    frozen.suspend()  # as if it held the GIL
+    for attempt in (2, 3):
+        orphan.kill()
+        orphan = fitter(service, dropped, attempt)
+    orphan.parent().kill()  # a lost lease is not the third try
+    assert fitter(service, dropped, 4)
+    assert not is_alive(orphan)
+    frozen.resume()
+    assert [api.wait(job)["status"] for job in (kept, dropped)] == ["succeeded"] * 2
+    assert len(service.fitters_of(kept)) == 1
+    assert api.result(kept) == api.result(dropped)
+
+
+def test_a_stopped_worker_hands_its_part_back(service, api):
+    job = api.slow_job()
+    fitter(service, job).suspend()
+    service.child("worker").terminate()
+    assert fitter(service, job, 2)
+    ended = [event["outcome"] for event in service.events("part_ended") if event["job"] == job]
+    assert ended[0] == "worker_stopped"
+    api.call(f"DELETE /v1/jobs/{job}", 204)
+
+
+@pytest.mark.parametrize("name", ["redis", "api"])
+def test_a_dead_child_is_restarted(service, api, name):
+    done = api.run("z-scores", data=CHILD)
+    victim = service.child(name)
+    family = victim.children(recursive=True)
+    victim.kill()
+    until(lambda: service.child(name) != victim and service.is_ready(), 60, (OSError, psutil.Error))
+    assert not any(map(is_alive, family))
+    api = Api(service)
+    assert api.get(done["links"]["self"]) == done
+    assert api.run("z-scores", data=CHILD)
+
+
+def test_a_full_redis_refuses_work_and_still_lets_go(service, api):
+    done = api.run("z-scores", data=CHILD)
+    before = api.get("/v1/jobs")["items"]
+    with redis.Redis.from_url(f"unix://{(service.data / 'redis.sock').resolve()}") as server:
+        server.config_set("maxmemory", 1)
+        try:
+            refused = api.call("POST /v1/jobs/z-scores", 503, json={"data": CHILD})
+            assert "full" in refused.json()["detail"]
+            api.call("GET /readyz", 503)
+            assert api.get("/v1/jobs")["items"] == before
+            assert api.result(done["id"])
+            api.call(f"DELETE {done['links']['self']}", 204)
+        finally:
+            server.config_set("maxmemory", 0)
+    assert api.run("z-scores", data=CHILD)
+
+
+def test_a_silent_redis_gives_503(service, api):
+    service.child("redis").send_signal(signal.SIGSTOP)
+    try:
+        api.call("POST /v1/jobs/z-scores", 503, json={"data": CHILD})
+        api.call("GET /healthz")
+    finally:
+        service.child("redis").send_signal(signal.SIGCONT)
+    assert api.run("z-scores", data=CHILD)
