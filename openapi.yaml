@@ -1429,6 +1429,19 @@ paths:
           content:
             application/yaml:
               schema: {type: string, format: binary}
+  /openapi.json:
+    get:
+      tags: [Pages]
+      operationId: get_openapi_as_json
+      summary: This description, as JSON
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
 components:
   schemas:
     ChartJobRequest:
@@ -3184,7 +3197,7 @@ components:
           version: 0.1.0
           format: 1
           options:
-            model: sha256:755f64e91ec5d486a7e8be28479ebbbf709659ae19b02f3d742b5d87967cbb8d
+            model: sha256:ecfb8e8532516221dcb4b716fe9a9a05f50a8b70dc38a8696f2b826664ba93a9
             ages_years: [12.0, 16.0]
             level: 0.95
           seed: 0
@@ -3995,19 +4008,22 @@ components:
           covariates: []
           state:
             convergence: {converged: true, iterations: 8}
-            knots_months: [30.34, 61.2]
-            fixed_effects: [52.73, 2.251]
+            spline:
+              edges_months: [8.4, 30.34]
+              degree: 3
+              by_sex: true
+            fixed_effects: [68.48, 79.72]
             effects_factor:
-            - [0.1276, -0.09118]
-            - [-0.02743, 0.0241]
+            - [0.1432, 0.03964]
+            - [-0.003553, 0.005455]
             random_covariance:
             - [0.0, 0.0]
             - [0.0, 0.001183]
             residual_variance: 20.97
             decay_per_month: 0.006088
             repeat_variance: 2.097e-07
-            reml_log_likelihood: -3342.0
-            residual_correlation_in_prediction: true
+            deviance: 6486.0
+            options_used: {knots_months: null, residual_correlation_in_prediction: true}
         excluded: []
     StandardComponents:
       description: 'One sex''s principal components of z-score curves, at corrected ages.

@@ -3,7 +3,7 @@
 from flask import Response, current_app, render_template
 
 from auxo.service.call import Call
-from auxo.service.operations import Routes
+from auxo.service.operations import JSON, Routes, as_json
 from auxo.service.spec.validation import SPEC_FILE, spec
 
 routes = Routes("Pages")
@@ -22,3 +22,8 @@ def get_docs(call: Call) -> Response:
 @routes.add("GET /openapi.yaml", "This description", {200: {"application/yaml": None}})
 def get_openapi(call: Call) -> Response:
     return Response(SPEC_FILE.read_bytes(), mimetype="application/yaml")
+
+
+@routes.add("GET /openapi.json", "This description, as JSON", {200: {JSON: dict}})
+def get_openapi_as_json(call: Call) -> Response:
+    return as_json(spec())
