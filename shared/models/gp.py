@@ -1,14 +1,16 @@
 """Auxo's own growth model: a Gaussian process of size, tempo and spurts about a mean per sex."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import msgspec
 import numpy as np
 
+from auxo.shared.cohort.cohort import SEXES
 from auxo.shared.core.arrays import Floats
 from auxo.shared.models.gp_fit import estimate
-from auxo.shared.models.gp_kernel import Kernel, Points
+from auxo.shared.models.gp_kernel import TERMS, Kernel, Points
 from auxo.shared.models.gp_mean import MeanCurves
 from auxo.shared.models.model import GrowthModel
 from auxo.shared.models.visits import Visits
@@ -34,7 +36,7 @@ class GpOptions:
 
 @dataclass(frozen=True)
 class GaussianProcess(GrowthModel):
-    """The covariance includes the uncertainty of the mean, which matters in small cohorts."""
+    """`logged` tells whether the curves and the kernel describe the logarithm of the measure."""
 
     options: ClassVar[type] = GpOptions
     cost: ClassVar[float] = 8.0
@@ -42,7 +44,7 @@ class GaussianProcess(GrowthModel):
     df: float
     curves: MeanCurves
     kernel: Kernel
-    optimism: float
+    inflation: float
 
     @classmethod
     def fit(cls, visits: Visits, options: GpOptions) -> Self:
@@ -52,22 +54,36 @@ class GaussianProcess(GrowthModel):
         scaled = replace(visits, value=np.log(visits.value)) if logged else visits
         found = estimate(scaled, options.noise_df)
         return cls(
-            found.convergence, logged, options.noise_df, found.mean, found.kernel, found.optimism
+            found.convergence, logged, options.noise_df, found.mean, found.kernel, found.inflation
         )
 
     def parameters(self) -> dict[str, Any]:
-        return {"scale": "log" if self.logged else "linear"}
+        ages = self.curves.basis.ages_years(25)
+        by_sex = {
+            sex: self._profile(ages, np.full(len(ages), male)) for male, sex in enumerate(SEXES)
+        }
+        present = (self.curves.share_male < 1, self.curves.share_male > 0)
+        return {
+            "scale": "log" if self.logged else "linear",
+            "noise_df": self.df,
+            "variance_inflation": self.inflation,
+            "ages_years": ages,
+            **dict(compress(by_sex.items(), present)),
+        }
 
     def mean(self, at: Visits) -> Floats:
-        return self.curves.design(at) @ self.curves.coefficients
+        return self._design(at) @ self.curves.coefficients
 
     def covariance(self, left: Visits, right: Visits) -> Floats:
-        own = sum(term for term, _ in self._points(left).terms(self._points(right)))
-        shared = self.curves.design(left) @ self.curves.covariance @ self.curves.design(right).mT
-        return self.optimism * (own + shared)
+        first, second = (self._points(at.age_years, at.male) for at in (left, right))
+        return self.inflation * np.asarray(sum(term for term, _ in first.terms(second)))
+
+    def mean_error(self, at: Visits) -> Floats:
+        return self._design(at) @ self.curves.error_factor
 
     def noise_variance(self, at: Visits) -> Floats:
-        return self.optimism * self._points(at).noise_variance
+        noise = self._points(at.age_years, at.male).noise_variance
+        return self.inflation * (noise + self.kernel.floor)
 
     @property
     def noise_df(self) -> float:
@@ -79,9 +95,21 @@ class GaussianProcess(GrowthModel):
     def from_scale(self, scaled: Floats) -> Floats:
         return np.exp(scaled) if self.logged else scaled
 
-    def _points(self, at: Visits) -> Points:
-        velocity = self.curves.velocity(self.curves.design(at), at.age_years)
-        return self.kernel.at(self.kernel.basis.design(at.age_years), velocity)
+    def _design(self, at: Visits) -> Floats:
+        return self.curves.design(at.age_years, at.male)
+
+    def _points(self, age_years: Floats, male: Floats) -> Points:
+        velocity = self.curves.velocity(self.curves.design(age_years, male), age_years)
+        return self.kernel.at(self.kernel.basis.design(age_years), velocity)
+
+    def _profile(self, age_years: Floats, male: Floats) -> dict[str, Floats]:
+        """The median in the measure's units, and the size of each part on the model's scale."""
+        points = self._points(age_years, male)
+        variances = [*points.amplitudes**2, points.noise_variance + self.kernel.floor]
+        names = [*(f"{term.name}_sd" for term in TERMS), "noise_scale"]
+        median = self.from_scale(self.curves.design(age_years, male) @ self.curves.coefficients)
+        sizes = np.sqrt(self.inflation * np.array(variances))
+        return {"median": median, **dict(zip(names, sizes, strict=True))}
 
 
 def _without_copies(visits: Visits) -> Visits:

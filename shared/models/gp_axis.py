@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from auxo.shared.core.arrays import Floats
+from auxo.shared.models.curves import continued
 from auxo.shared.numerics.splines import SplineBasis
 
 _OFFSET_YEARS = 0.1  # keeps the velocity at birth finite
@@ -36,12 +37,12 @@ class AgeBasis:
 
     def design(self, age_years: Floats) -> Floats:
         """Shape (*age_years.shape, size)."""
-        root = root_age(age_years)
-        design = self.splines.design(root)
-        slope = np.array([-0.5, 0, 0.5]) / self.spacing  # of the three splines at either end
-        design[..., :3] += np.minimum(root - self.splines.low, 0)[..., None] * slope
-        design[..., -3:] += np.maximum(root - self.splines.high, 0)[..., None] * slope
-        return design
+        return continued(self.splines, root_age(age_years))
+
+    def ages_years(self, count: int) -> Floats:
+        """That many ages across the basis, evenly spread in root age."""
+        root = np.linspace(self.splines.low, self.splines.high, count)
+        return np.maximum(root**2 - _OFFSET_YEARS, 0)
 
     def roughness(self, order: int) -> Floats:
         """S, such that c'Sc is about the integral of the squared derivative of that order."""

@@ -1,11 +1,14 @@
-"""The Gaussian process's covariance: a sum of Matérn terms whose size and pace change with age.
+"""The Gaussian process's covariance: three terms whose size and pace change with age.
 
 Each term is a(s) a(t) k(u(s) - u(t)), with an amplitude a and a rising clock u of its own. These,
 and the noise, are the kernel's curves: splines in age for log a, for u and for the noise's log SD.
+A spread is the cohort's typical distance from its mean curve; it frees the prior of units.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -14,26 +17,22 @@ from scipy.linalg import block_diag
 from auxo.shared.core.arrays import Floats
 from auxo.shared.models.gp_axis import AgeBasis
 
-_SIZE = 8
+_SIZE = 12
 _NOISE_SD = 0.2  # expected, in spreads
-_LEVEL_SD = 2.0  # of a curve's mean logarithm, about the expected one
-_DRIFT_SD = 1.0  # of its change over one unit of root age
+_LEAST_NOISE_SD = 0.01
 
 
-def _matern32(lag: Floats) -> tuple[Floats, Floats]:
+def _matern(lag: Floats) -> tuple[Floats, Floats]:
+    """Matérn 3/2: a path with a velocity, but no smoother than that."""
     distance = np.abs(lag)
     decay = np.exp(-distance)
     return (1 + distance) * decay, -lag * decay
 
 
-def _matern52(lag: Floats) -> tuple[Floats, Floats]:
-    rougher, slope = _matern32(lag)
-    return rougher - lag * slope / 3, -lag * rougher / 3
-
-
-def _matern12(lag: Floats) -> tuple[Floats, Floats]:
-    decay = np.exp(-np.abs(lag))
-    return decay, -np.sign(lag) * decay
+def _rational_quadratic(lag: Floats) -> tuple[Floats, Floats]:
+    """A smooth path with a long memory."""
+    correlation = 2 / (2 + lag * lag)
+    return correlation, -lag * correlation * correlation
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,9 @@ class Term:
 
 
 TERMS = (
-    Term("size", _matern52, sd=0.7, pace=1.0),
-    Term("tempo", _matern52, sd=0.3, pace=0.5, follows_velocity=True),
-    Term("spurts", _matern32, sd=0.3, pace=5.0),
+    Term("size", _matern, sd=0.7, pace=1.0),
+    Term("tempo", _rational_quadratic, sd=0.3, pace=0.5, follows_velocity=True),
+    Term("spurts", _matern, sd=0.2, pace=5.0),
 )
 
 
@@ -70,6 +69,14 @@ class Points:
             correlation, slope = term.correlation(lag)
             yield scale * correlation, scale * slope
 
+    def partials(self, doubt: Floats) -> Floats:
+        """The covariance's derivative in each curve at its first age, (n_curves, b, m, m).
+
+        Those of the logarithms, every second one, add up to the covariance less its floor.
+        """
+        noise = (self.noise_variance * doubt)[..., None] * np.eye(doubt.shape[1])
+        return np.stack([*chain.from_iterable(self.terms(self)), noise])
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -77,6 +84,7 @@ class Kernel:
 
     basis: AgeBasis
     logs: Floats  # (2 n_terms + 1, size)
+    floor: float  # added to the noise variance, so that exact values cannot make K singular
 
     @classmethod
     def expected(cls, age_years: Floats, spread: float, velocity: float) -> Self:
@@ -85,27 +93,27 @@ class Kernel:
         for term in TERMS:
             levels += [term.sd * spread / (velocity if term.follows_velocity else 1), term.pace]
         logs = np.log([*levels, _NOISE_SD * spread])
-        return cls(AgeBasis.spanning(age_years, _SIZE), np.outer(logs, np.ones(_SIZE)))
-
-    def prior_precision(self) -> Floats:
-        """Of the flattened `logs`: each curve is a random walk about a vague level."""
-        curve = self.basis.roughness(1) / _DRIFT_SD**2 + 1 / (_LEVEL_SD * _SIZE) ** 2
-        return np.kron(np.eye(len(self.logs)), curve)
+        basis = AgeBasis.spanning(age_years, _SIZE)
+        return cls(basis, np.outer(logs, np.ones(_SIZE)), (_LEAST_NOISE_SD * spread) ** 2)
 
     def at(self, design: Floats, velocity: Floats) -> Points:
         """From the visits' rows of `basis` (b, m, size) and the mean's velocity there (b, m)."""
-        coefficients = self.logs.copy()
-        coefficients[1::2] = np.cumsum(self._ticks(), axis=1)
-        curves = np.moveaxis(design @ coefficients.T, -1, 0)
+        curves = np.inner(self._coefficients, design)
         amplitudes = np.exp(curves[:-1:2])
         amplitudes[[term.follows_velocity for term in TERMS]] *= velocity
-        return Points(amplitudes, curves[1::2].copy(), np.exp(2 * curves[-1]))
+        return Points(amplitudes, curves[1::2], np.exp(2 * curves[-1]))
 
     def jacobian(self) -> Floats:
         """Of the curves' spline coefficients in `logs`, both flattened."""
         blocks = np.tile(np.eye(_SIZE), (len(self.logs), 1, 1))
         blocks[1::2] = np.tri(_SIZE) * self._ticks()[:, None, :]
         return np.asarray(block_diag(*blocks))
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        coefficients = self.logs.copy()
+        coefficients[1::2] = np.cumsum(self._ticks(), axis=1)
+        return coefficients
 
     def _ticks(self) -> Floats:
         """How far each clock moves from one knot to the next."""

@@ -8,38 +8,40 @@ import numpy as np
 from auxo.shared.core.arrays import Floats
 from auxo.shared.models.gp_axis import AgeBasis, root_age
 from auxo.shared.models.visits import Visits
+from auxo.shared.numerics.products import square_root
 
 _SIZE = 30
-_BENDS = np.array([3.0, 1.0])  # expected of the curve and of the gap, in spreads
-_SLOPES = np.array([100.0, 3.0])
-_GAP = 2.0
+# What is expected before any data, in spreads (the cohort's typical distance from its mean).
+_BENDS = np.array([3.0, 0.2])  # the second derivative in root age, of the curve and of the gap
+_SLOPES = np.array([100.0, 3.0])  # the first
+_GAP = 2.0  # the gap's average
 _SMOOTHING_STEPS = 5
 
 
 @dataclass(frozen=True)
 class MeanCurves:
-    """mean = curve(age) + (male - share_male) gap(age), with the posterior of its coefficients."""
+    """mean = curve(age) + (male - share_male) gap(age)."""
 
     basis: AgeBasis
     share_male: float
     smoothing: Floats  # (2,) λ of the curve and of the gap
     coefficients: Floats  # (2 size,)
-    covariance: Floats  # (2 size, 2 size)
+    error_factor: Floats  # (2 size, 2 size) F, with FF' the covariance of the coefficients
 
     @classmethod
-    def unfitted(cls, visits: Visits, spread: float) -> Self:
+    def unfitted(cls, visits: Visits) -> Self:
         return cls(
             AgeBasis.spanning(visits.age_years, _SIZE),
             float(visits.male.mean()),
-            smoothing=(_BENDS * spread) ** -2,
+            smoothing=np.ones(2),
             coefficients=np.zeros(2 * _SIZE),
-            covariance=np.zeros((2 * _SIZE, 2 * _SIZE)),
+            error_factor=np.zeros((2 * _SIZE, 2 * _SIZE)),
         )
 
-    def design(self, at: Visits) -> Floats:
-        """Shape (*at.shape, 2 size)."""
-        splines = self.basis.design(at.age_years)
-        return np.concatenate([splines, splines * (at.male - self.share_male)[..., None]], axis=-1)
+    def design(self, age_years: Floats, male: Floats) -> Floats:
+        """Shape (*age_years.shape, 2 size)."""
+        splines = self.basis.design(age_years)
+        return np.concatenate([splines, splines * (male - self.share_male)[..., None]], axis=-1)
 
     def velocity(self, design: Floats, age_years: Floats) -> Floats:
         """The mean's change per year, lightly smoothed: a spline of the coefficients' slopes."""
@@ -64,4 +66,5 @@ class MeanCurves:
             df = _SIZE - 2 - smoothing * np.sum(penalties * covariance, axis=(1, 2))
             bent = penalties @ coefficients @ coefficients
             smoothing = (df + 1) / (bent + (_BENDS * spread) ** 2)
-        return replace(self, smoothing=smoothing, coefficients=coefficients, covariance=covariance)
+        factor = square_root(covariance)
+        return replace(self, smoothing=smoothing, coefficients=coefficients, error_factor=factor)

@@ -1,0 +1,44 @@
+"""What is believed of the kernel's curves before any data: it keeps small cohorts sane."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from auxo.shared.core.arrays import Floats
+from auxo.shared.models.gp_kernel import Kernel
+
+_LEVEL_SD = 1.0
+_DRIFT_SD = 0.4
+_DRIFT_DF = 3.0  # what that guess at the drift is worth, in observations
+
+
+@dataclass(frozen=True)
+class KernelPrior:
+    """Each logarithm is a random walk in root age, whose average lies near the expected one."""
+
+    expected: Kernel
+    drift_variance: float = _DRIFT_SD**2  # of the walks, per unit of root age
+
+    @cached_property
+    def precision(self) -> Floats:
+        """Of the flattened `logs`."""
+        curves, size = self.expected.logs.shape
+        levels = np.kron(np.eye(curves), np.full((size, size), (_LEVEL_SD * size) ** -2))
+        return levels + self._roughness / self.drift_variance
+
+    def score(self, kernel: Kernel) -> Floats:
+        return self.precision @ (self.expected.logs - kernel.logs).ravel()
+
+    def adapted(self, kernel: Kernel, covariance: Floats) -> Self:
+        """Fellner and Schall's update of the drift, from the posterior covariance of `logs`."""
+        logs = kernel.logs.ravel()
+        steps = len(logs) - len(kernel.logs)
+        df = steps - np.sum(covariance * self._roughness) / self.drift_variance
+        squares = logs @ self._roughness @ logs + _DRIFT_DF * _DRIFT_SD**2
+        return replace(self, drift_variance=float(squares / (df + _DRIFT_DF)))
+
+    @cached_property
+    def _roughness(self) -> Floats:
+        return np.kron(np.eye(len(self.expected.logs)), self.expected.basis.roughness(1))
