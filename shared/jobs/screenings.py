@@ -80,12 +80,11 @@ class ScreeningsKind(Kind[ScreeningPiece, ScreeningResult]):
 
     def combine(self, task: Task, pieces: Sequence[ScreeningPiece]) -> Output[ScreeningResult]:
         standard, settings = _standard(task), task.settings(ScreeningSettings)
-        children = [piece.children for piece in pieces]
         result = ScreeningResult(
             measure=standard.scale.measure,
             test=settings.test,
             alpha=settings.alpha,
-            children=pa.concat_tables(children, promote_options="default"),
+            children=pa.concat_tables(piece.children for piece in pieces),
             excluded=pa.concat_tables(piece.excluded for piece in pieces).sort_by("row"),
             notices=screening_caveats(standard.sexes, settings),
         )

@@ -210,8 +210,8 @@ def _check_published(task: Task) -> None:
         message = "`published` takes the place of a cohort, `ages_years` and `components`."
     elif len({table.sex for table in tables}) < len(tables):
         message = "`published` has two entries for one sex."
-    elif not all(scale.covers(SEXES.index(one.sex), one.ages_years).all() for one in tables):
-        message = "The reference does not cover every age and sex in `published`."
+    elif not all(one.has_values(scale) for one in tables):
+        message = "The reference does not cover every age, sex and mean in `published`."
     else:
         return
     raise InputError("invalid_option", message, option="published")

@@ -79,7 +79,7 @@ def _chosen(output: Output[ScreeningResult], selection: Selection) -> pa.Table:
 def _most_unusual(children: pa.Table, count: int) -> list[ScreenedChild]:
     """By p-value, and among equals by the size of the coefficients, of those with a curve."""
     lists = children["coefficients"].combine_chunks()
-    squares = lists.flatten().cast(pa.float64()).to_numpy() ** 2
+    squares = lists.flatten().to_numpy() ** 2
     size = np.bincount(lists.value_parent_indices(), squares, len(lists))
     order = np.lexsort((-size, children["p_value"].to_numpy()))
     order = order[lists.value_lengths().to_numpy()[order] > 0]
@@ -100,7 +100,8 @@ def _summary(result: ScreeningResult, children: pa.Table) -> str:
 
 def _child_section(output: Output[ScreeningResult], child: ScreenedChild, in_full: bool) -> Section:
     words = child.description or ""
-    text = f"{words[:1].upper()}{words[1:]}." if words else ""
+    text = f"{words[:1].upper()}{words[1:]}. " if words else ""
+    text += "Beyond the ages measured, the curve assumes that the child grows as healthy ones do."
     names = ("measurements", "curve", "coefficients") if in_full and child.id else ()
     tables = [_unnested(name)(output, Selection(id=child.id)).drop_columns("id") for name in names]
     return Section(_title(child), text, figures=[_drawing(output, child)], tables=tables)

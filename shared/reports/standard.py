@@ -57,7 +57,7 @@ def components_figure(output: Output[StandardResult], selection: Selection) -> D
         panels[0].set_ylabel(f"{name} z-score added by +1 SD")
         fullest = max(panels, key=lambda axes: len(axes.lines))
         figure.legend(
-            *fullest.get_legend_handles_labels(), loc="outside lower center", ncols=_MOST_DRAWN
+            *fullest.get_legend_handles_labels(), loc="outside right center", title="Component"
         )
 
     return draw
@@ -119,7 +119,7 @@ def _chosen(output: Output[StandardResult], selection: Selection) -> list[Standa
 def _draw_components(axes: "Axes", standard: StandardComponents) -> None:
     axes.axhline(0, color=style.MUTED, linewidth=0.8)
     for number, effect in enumerate(standard.factor.T[:_MOST_DRAWN]):
-        colour, label = style.SERIES_COLOURS[number], f"Component {number + 1}"
+        colour, label = style.SERIES_COLOURS[number], str(number + 1)
         axes.plot(standard.ages_years, effect, ".-", color=colour, markersize=4, label=label)
     axes.set(title=_title(standard), xlabel="Age (years)")
     axes.locator_params(axis="x", steps=[1, 2, 5, 10])

@@ -128,7 +128,8 @@ def _suspects(visits: Visits, rng: np.random.Generator) -> Bools:
     suspect = np.zeros(len(visits.z), bool)
     for _ in range(2):
         population = fit_kernels(_sample(visits.take(~suspect), rng))
-        found = [find_suspects(population, visits.take(rows)) for rows in batches(visits.children)]
+        parts = (visits.take(rows) for rows in batches(visits.children))
+        found = [find_suspects(population, part, population.posterior(part)) for part in parts]
         suspect = np.concatenate(found)
     return suspect
 
@@ -136,5 +137,6 @@ def _suspects(visits: Visits, rng: np.random.Generator) -> Bools:
 def _error_by_age(visits: Visits) -> Floats:
     """The mean error variance of the measurements near each age of the grid."""
     rows = visits.spread(np.ones_like(visits.z)).sum(axis=0)
-    total: Floats = visits.spread(visits.error_variance).sum(axis=0)
-    return (total + visits.error_variance.mean()) / (rows + 1)
+    total = visits.spread(visits.error_variance).sum(axis=0)
+    mean: Floats = (total + visits.error_variance.mean()) / (rows + 1)
+    return mean

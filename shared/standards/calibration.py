@@ -19,6 +19,7 @@ from auxo.shared.standards.visits import Gram, Visits
 
 _FOLDS = 10
 _DRAWS = 500  # curves in all, at least
+_FREEDOM = 12  # draws are Student t: what visits leave open rests on an estimated covariance
 _DECIMALS = 3  # of stored draws, which keeps a standard small
 
 Fit: TypeAlias = Callable[[Visits], tuple[Population, Components]]
@@ -39,8 +40,10 @@ class ComparisonFold:
         population, components = fit(visits.of_children(~left_out))
         posterior = population.posterior(visits.of_children(left_out))
         repeats = math.ceil(_DRAWS / len(left_out))
-        normals = rng.standard_normal((*posterior.departure.shape, repeats))
-        draws = posterior.departure[..., None] + np.linalg.cholesky(posterior.covariance) @ normals
+        children, ages = posterior.departure.shape
+        shocks = rng.standard_normal((children, ages, repeats))
+        shocks /= np.sqrt(rng.chisquare(_FREEDOM, (children, 1, repeats)) / _FREEDOM)
+        draws = posterior.departure[..., None] + np.linalg.cholesky(posterior.covariance) @ shocks
         departures = np.concatenate(draws, axis=1)
         normals = rng.standard_normal((count, departures.shape[1]))
         return cls(components.factor(count), departures.round(_DECIMALS), normals.round(_DECIMALS))
@@ -52,7 +55,7 @@ class ComparisonFold:
         covariance F'A'WNWAF. `signal` is A'WA and `noise` is A'WNWA.
         """
         scatter = noise.between(self.factor, self.factor)  # singular, with fewer visits than k
-        scatter += 1e-10 * scatter[:, :1, :1] * np.eye(len(self.normals))
+        scatter += 1e-10 * scatter.max(axis=(1, 2), keepdims=True) * np.eye(len(self.normals))
         sums = signal.between(self.factor, self.departures)
         sums += np.linalg.cholesky(scatter) @ self.normals
         coefficients = np.linalg.inv(signal.precision(self.factor)) @ sums
@@ -78,9 +81,9 @@ class Calibration:
         return 1 / (self.children + 1) <= alpha
 
     def p_values(self, visits: Visits, noise_variance: Floats, coefficients: Floats) -> Floats:
-        """(1 + comparison children at least as extreme) / (1 + comparison children), (b,)."""
+        """(½ + comparison children at least as extreme) / (n + 1), and at least 1 / (n + 1)."""
         weights = 1 / visits.error_variance
         signal, noise = visits.gram(weights), visits.gram(weights**2 * noise_variance)
         healthy = np.hstack([fold.statistics(signal, noise) for fold in self.folds])
         share: Floats = np.mean(healthy >= np.sum(coefficients**2, axis=1, keepdims=True), axis=1)
-        return (1 + self.children * share) / (1 + self.children)
+        return np.maximum(0.5 + self.children * share, 1) / (1 + self.children)

@@ -11,12 +11,15 @@ from auxo.shared.standards.population import Population
 SCATTERED = "the measurements lie further from any healthy curve than their error allows"
 DIFFUSE = "the pattern as a whole is rare, though no one feature stands out"
 _NOTABLE_SD = 2.0
-_NEARLY = 0.85  # of the most unusual change; a larger one this unusual is named instead
+_NEARLY = 0.85
 
 
 @dataclass(frozen=True)
 class Changes:
-    """For each child, its most unusual rise (or fall) in z between two ages of the grid."""
+    """For each child, its most unusual rise (or fall) in z between two ages of the grid.
+
+    The ages are the closest that hold nearly all of the largest change that is nearly as unusual.
+    """
 
     start: Ints
     end: Ints
@@ -29,7 +32,9 @@ class Changes:
         change = (departure[:, end] - departure[:, start]) * (seen[:, start] & seen[:, end])
         score = change / np.sqrt(np.maximum(variance, 1e-9))
         most = score.max(axis=1)
-        pair = np.argmax(np.where(score >= _NEARLY * most[:, None], change, -np.inf), axis=1)
+        largest = np.where(score >= _NEARLY * most[:, None], change, 0).max(axis=1, keepdims=True)
+        steps = np.where(change >= _NEARLY * largest, end - start, len(covariance))
+        pair = np.argmax(np.where(steps == steps.min(axis=1, keepdims=True), change, -np.inf), 1)
         return cls(start[pair], end[pair], most)
 
 
@@ -37,7 +42,7 @@ def describe_patterns(
     population: Population, grid_years: Floats, departure: Floats, seen: Bools
 ) -> list[list[str]]:
     """Phrases for each child, the most unusual first, over the ages (b, p) at which it was seen."""
-    covariance = population.factor @ population.factor.T
+    covariance = population.covariance
     falls, rises = (Changes.of(sign * departure, covariance, seen) for sign in (-1, 1))
     weights = seen / seen.sum(axis=1, keepdims=True)
     level_sd = np.sqrt(np.maximum(np.vecdot(weights @ covariance, weights), 1e-9))

@@ -18,7 +18,8 @@ def default_ages(child: Ints, age_years: Floats) -> Floats:
         return young
     if len(paper) >= _FEWEST_AGES:
         return paper
-    return np.unique(np.linspace(*np.quantile(age_years, [0.05, 0.95]), _FEWEST_AGES).round(2))
+    low, high = np.quantile(age_years, [0.05, 0.95])
+    return np.unique(np.linspace(low, high, _FEWEST_AGES).round(2))
 
 
 def covered_span(ages: Floats, child: Ints, age_years: Floats) -> Floats:
@@ -42,7 +43,8 @@ def nearest(ages: Floats, age_years: Floats) -> Ints:
 def within(ages: Floats, age_years: Floats) -> Bools:
     """Inside the grid, or past an end by at most a quarter of the step there."""
     before, after = np.maximum(np.diff(ages)[[0, -1]] / 4, _LEAST_MARGIN_YEARS)
-    return (age_years >= ages[0] - before) & (age_years <= ages[-1] + after)
+    inside: Bools = (age_years >= ages[0] - before) & (age_years <= ages[-1] + after)
+    return inside
 
 
 def clock(ages: Floats) -> Floats:
@@ -58,4 +60,5 @@ def lags(ages: Floats) -> Floats:
 def smoother(ages: Floats, bandwidth_years: float) -> Floats:
     """The Nadaraya-Watson weights of R's `ksmooth` with a Normal kernel, (p, p)."""
     kernel = np.exp(-0.5 * (lags(ages) / max(_KSMOOTH_SD * bandwidth_years, 1e-9)) ** 2)
-    return kernel / kernel.sum(axis=1, keepdims=True)
+    weights: Floats = kernel / kernel.sum(axis=1, keepdims=True)
+    return weights

@@ -18,7 +18,7 @@ from auxo.shared.standards.readings import Readings
 from auxo.shared.standards.scale import StandardScale
 from auxo.shared.standards.visits import Visits
 
-_TOLERANCE = 1e-5  # of a step in a standardised coefficient
+_TOLERANCE = 1e-4  # of a step in a standardised coefficient
 _MOST_STEPS = 100
 _NUDGE_Z = 1e-6
 
@@ -50,10 +50,9 @@ class Likelihood:
         return (self.readings.value - fitted) / self.readings.error
 
     def maximise(self) -> Floats:
-        """Coefficients (b, k), by Gauss-Newton steps from zero. Where L = 1 the first is exact."""
-        children = self.visits.children
-        coefficients = np.zeros((len(children), self.factor.shape[1]))
-        size, moving, rest = np.ones(len(children)), np.arange(len(children)), self
+        """Coefficients (b, k), by Gauss-Newton steps that are cut short until they help."""
+        coefficients = self._linearised()
+        size, moving, rest = np.ones(len(coefficients)), np.arange(len(coefficients)), self
         for _ in range(_MOST_STEPS):
             step, better = rest._try_step(coefficients[moving], size[moving])
             coefficients[moving[better]] += step[better]
@@ -64,6 +63,18 @@ class Likelihood:
             moving, rest = moving[unsettled], rest.take(unsettled[rest.visits.children.index])
         return coefficients
 
+    def _linearised(self) -> Floats:
+        """The answer with errors in z, which is exact where L = 1; zero if no curve has its z."""
+        visits, weights = self.visits, 1 / self.visits.error_variance
+        sums = visits.spread(weights * (visits.z - visits.along(self.mean))) @ self.factor
+        coefficients = self._solve(weights, sums)
+        coefficients[np.isnan(visits.children.sum(self.fitted(coefficients)))] = 0
+        return coefficients
+
+    def _solve(self, weights: Floats, sums: Floats) -> Floats:
+        curvature = self.visits.gram(weights).precision(self.factor)
+        return np.asarray(np.linalg.solve(curvature, sums[..., None])[..., 0], float)
+
     def _try_step(self, coefficients: Floats, size: Floats) -> tuple[Floats, Bools]:
         """`size` times each child's Gauss-Newton step, and whether that improves its fit."""
         z = self._z(coefficients)
@@ -71,8 +82,7 @@ class Likelihood:
         residuals = self.residuals(fitted)
         slope = (fitted - self._lms.value(z - _NUDGE_Z)) / (_NUDGE_Z * self.readings.error)
         gradient = self.visits.spread(slope * residuals) @ self.factor - coefficients
-        curvature = self.visits.gram(slope**2).precision(self.factor)
-        step = size[:, None] * np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        step = size[:, None] * self._solve(slope**2, gradient)
         moved = coefficients + step
         after = self._misfit(moved, self.residuals(self.fitted(moved)))
         return step, after <= self._misfit(coefficients, residuals)

@@ -14,12 +14,20 @@ import numpy as np
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.standards.grid import lags
-from auxo.shared.standards.visits import Posterior, Visits, batches
+from auxo.shared.standards.visits import Visits, batches
 
 _PRIOR_CHILDREN = 30  # the weight of the kernels
 _PRIOR_ROWS = 5  # the weight, at each age, of the noise pooled over ages
 _MEAN_PRIOR_CHILDREN = 0.2  # holds the mean steady where there are no visits
 _KERNEL_STEPS, _FREE_STEPS = 12, 6
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Each child's departure from the mean curve, given its measurements."""
+
+    departure: Floats  # (b, p)
+    covariance: Floats  # (b, p, p)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,10 @@ class Population:
     factor: Floats  # (p, k): the covariance is factor factor'
     extra_variance: Floats  # (p,) of a measurement, beyond its stated error
 
+    @property
+    def covariance(self) -> Floats:
+        return self.factor @ self.factor.T
+
     def noise(self, visits: Visits) -> Floats:
         return visits.error_variance + visits.along(self.extra_variance)
 
@@ -37,7 +49,11 @@ class Population:
         return visits.z - visits.along(self.mean)
 
     def posterior(self, visits: Visits) -> Posterior:
-        return Posterior.of(visits, self.factor, self.residual(visits), 1 / self.noise(visits))
+        """C = F (I + F'A'WAF)⁻¹ F' and C A'W r, with W the precision of the noise."""
+        factor, weights = self.factor, 1 / self.noise(visits)
+        covariance = factor @ np.linalg.inv(visits.gram(weights).precision(factor)) @ factor.T
+        sums = visits.spread(weights * self.residual(visits))
+        return Posterior(np.matvec(covariance, sums), covariance)
 
 
 @dataclass(frozen=True)
@@ -79,9 +95,8 @@ def fit_kernels(visits: Visits) -> Population:
     """Maximum likelihood over mixtures of kernels, by fixed-point steps."""
     kernels = _kernels(visits.grid_years)
     weights = np.geomspace(0.5, 0.01, len(kernels))
-    factor = np.linalg.cholesky(np.tensordot(weights, kernels, 1))
     mean = np.full(len(visits.grid_years), np.median(visits.z))
-    population = Population(mean, factor, np.zeros_like(mean))
+    population = Population(mean, _root(np.tensordot(weights, kernels, 1)), np.zeros_like(mean))
     for _ in range(_KERNEL_STEPS):
         step = _Step(population, Moments.of(population, visits))
         seen, expected = (np.tensordot(kernels, part) for part in (step.scatter, step.information))
@@ -96,10 +111,10 @@ def fit_freely(visits: Visits, prior: Population) -> Population:
     With G the scatter, H the information and S0 the prior's covariance, worth v children, the next
     covariance X solves X (H + v S⁻¹) X = S G S + v S0.
     """
-    population, centre = prior, prior.factor @ prior.factor.T
+    population, centre = prior, prior.covariance
     for _ in range(_FREE_STEPS):
         step = _Step(population, Moments.of(population, visits))
-        root = np.linalg.cholesky(step.information + _PRIOR_CHILDREN * step.inverse)
+        root = _root(step.information + _PRIOR_CHILDREN * step.inverse)
         target = step.moments.explained + _PRIOR_CHILDREN * centre
         values, vectors = np.linalg.eigh(root.T @ target @ root)
         half = np.linalg.solve(root.T, vectors * values**0.25)
@@ -116,7 +131,7 @@ class _Step:
 
     @cached_property
     def inverse(self) -> Floats:
-        return np.linalg.inv(self.population.factor @ self.population.factor.T)
+        return np.asarray(np.linalg.inv(self.population.covariance), float)
 
     @cached_property
     def scatter(self) -> Floats:
@@ -131,18 +146,22 @@ class _Step:
 
     def to(self, covariance: Floats) -> Population:
         """The population with this covariance, and with the mean and noise updated."""
-        mean, factor = self.population.mean, np.linalg.cholesky(covariance)
+        mean = self.population.mean
         slope = self.inverse @ (
             self.moments.departure - _MEAN_PRIOR_CHILDREN * (mean - mean.mean())
         )
         curvature = self.information + _MEAN_PRIOR_CHILDREN * self.inverse
         mean = mean + np.linalg.solve(curvature, slope)
-        return Population(mean, factor, self._extra_variance())
+        return Population(mean, _root(covariance), self._extra_variance())
 
     def _extra_variance(self) -> Floats:
         surplus, freedom = self.moments.surplus, self.moments.freedom
         pooled = np.median(surplus / (freedom + 1))
         return np.maximum((surplus + _PRIOR_ROWS * pooled) / (freedom + _PRIOR_ROWS), 0)
+
+
+def _root(covariance: Floats) -> Floats:
+    return np.asarray(np.linalg.cholesky(covariance), float)
 
 
 def _kernels(ages: Floats) -> Floats:

@@ -67,7 +67,7 @@ class Readings:
         return replace(self, reasons=self.reasons.add(where, reason))
 
     def usable(self, male: float) -> Bools:
-        return self.reasons.ok & (self.male == male)
+        return self.reasons.ok & np.isin(self.male, male)
 
     def inside(self, male: float, grid_years: Floats) -> Self:
         """With a reason on that sex's rows at other ages."""

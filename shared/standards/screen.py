@@ -10,12 +10,12 @@ from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.standards.findings import DIFFUSE, SCATTERED, describe_patterns, describe_suspect
 from auxo.shared.standards.grid import nearest
 from auxo.shared.standards.likelihood import Likelihood, fdr_p_values
+from auxo.shared.standards.population import Posterior
 from auxo.shared.standards.readings import Readings
 from auxo.shared.standards.scale import StandardScale, z_error
 from auxo.shared.standards.screening import Test
 from auxo.shared.standards.standard import SexStandard
 from auxo.shared.standards.suspects import find_suspects
-from auxo.shared.standards.visits import Posterior
 
 _Z_95 = 1.959964
 
@@ -37,7 +37,7 @@ class Screen:
 
     @cached_property
     def suspect(self) -> Bools:
-        return find_suspects(self.standard.population, self._all.visits)
+        return find_suspects(self.standard.population, self._all.visits, self._posterior_of_all)
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -83,7 +83,9 @@ class Screen:
     def descriptions(self) -> list[str | None]:
         phrases: list[list[str]] = [[] for _ in range(len(self.readings.children))]
         for child, pattern in zip(np.flatnonzero(self.unusual), self._patterns(), strict=True):
-            phrases[child] = pattern + [SCATTERED] * int(self._scattered[child]) or [DIFFUSE]
+            phrases[child] = (
+                [*pattern, SCATTERED] if self._scattered[child] else pattern or [DIFFUSE]
+            )
         child_of, ages = self.readings.children.index, self.readings.age_years
         is_latest = np.diff(child_of, append=-1) != 0
         for row in np.flatnonzero(self.suspect):
@@ -103,7 +105,8 @@ class Screen:
     def _scattered(self) -> Bools:
         """Where the `fdr` test finds a residual more extreme than every coefficient."""
         worst = np.maximum.reduceat(np.abs(self.residuals), self.readings.children.starts)
-        return (worst > np.abs(self.coefficients).max(axis=1)) & (self.settings.test == "fdr")
+        beyond: Bools = worst > np.abs(self.coefficients).max(axis=1)
+        return beyond & (self.settings.test == "fdr")
 
     @cached_property
     def _all(self) -> Likelihood:
@@ -117,5 +120,11 @@ class Screen:
         return self._all if self.settings.test == "fdr" else self._all.take(~self.suspect)
 
     @cached_property
+    def _posterior_of_all(self) -> Posterior:
+        return self.standard.population.posterior(self._all.visits)
+
+    @cached_property
     def _posterior(self) -> Posterior:
+        if self._tested is self._all:
+            return self._posterior_of_all
         return self.standard.population.posterior(self._tested.visits)

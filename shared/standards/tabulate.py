@@ -1,6 +1,7 @@
 """Any children screened, as the nested table of a result."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from auxo.shared.references.curves import NINE_CENTILES_Z
 from auxo.shared.standards.caveats import too_small
 from auxo.shared.standards.readings import Readings
 from auxo.shared.standards.screen import Screen, ScreeningSettings
+from auxo.shared.standards.screening import ScreenedCurvePoint, ScreenedMeasurement
 from auxo.shared.standards.standard import GrowthStandard
 from auxo.shared.standards.visits import batches
 
@@ -38,7 +40,7 @@ def screen_children(
                 _screened(cohort, Screen(sex, standard.scale, settings, usable.take(rows)))
             )
     tables.append(_unscreened(cohort, readings))
-    children = pa.concat_tables(tables, promote_options="default").sort_by("child")
+    children = pa.concat_tables(tables).sort_by("child")
     return children.drop_columns("child"), cohort.excluded(readings.row, readings.reasons)
 
 
@@ -46,7 +48,7 @@ def centile_table(standard: GrowthStandard) -> pa.Table:
     """The reference's nine centiles over the standard's ages, to draw children on."""
     scale, tables = standard.scale, []
     for components in (sex.components for sex in standard.sexes):
-        ages = np.linspace(*components.ages_years[[0, -1]], _CENTILE_AGES)
+        ages = np.linspace(components.ages_years[0], components.ages_years[-1], _CENTILE_AGES)
         values = scale.lms(components.male, ages).value(NINE_CENTILES_Z[:, None])
         columns = {
             "sex": pa.repeat(components.sex, values.size),
@@ -93,7 +95,7 @@ def _unscreened(cohort: Cohort, readings: Readings) -> pa.Table:
     """The children who have no usable row, each with the reason of its youngest measurement."""
     lost = readings.take(~np.isin(readings.child, readings.child[readings.reasons.ok]))
     first = np.lexsort((np.isnan(lost.value), lost.child))[lost.children.starts]
-    nothing = _lists(np.zeros_like(first), pa.nulls(0))
+    none = np.zeros_like(first)
     return pa.table(
         {
             **_identities(cohort, lost.row[first]),
@@ -101,7 +103,9 @@ def _unscreened(cohort: Cohort, readings: Readings) -> pa.Table:
             "p_value": pa.nulls(len(first), pa.float64()),
             "description": pa.nulls(len(first), pa.string()),
             **lost.reasons.take(first).columns(),
-            **dict.fromkeys(("coefficients", "measurements", "curve"), nothing),
+            "coefficients": _lists(none, pa.array([], pa.float64())),
+            "measurements": _lists(none, _no_records(ScreenedMeasurement)),
+            "curve": _lists(none, _no_records(ScreenedCurvePoint)),
         }
     )
 
@@ -115,6 +119,13 @@ def _identities(cohort: Cohort, rows: Ints) -> dict[str, Any]:
 def _records(columns: Mapping[str, NDArray[Any]]) -> pa.Array:
     arrays = [pa.array(column.ravel(), from_pandas=True) for column in columns.values()]
     return pa.StructArray.from_arrays(arrays, list(columns))
+
+
+def _no_records(record: type) -> pa.Array:
+    types: dict[object, pa.DataType] = {int: pa.int64(), bool: pa.bool_()}
+    return pa.array(
+        [], pa.struct({f.name: types.get(f.type, pa.float64()) for f in fields(record)})
+    )
 
 
 def _lists(sizes: Ints, items: pa.Array) -> pa.Array:

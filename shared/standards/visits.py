@@ -1,4 +1,4 @@
-"""Children's z-scores placed between the ages of a grid, and the curves that they imply.
+"""Children's z-scores placed between the ages of a grid.
 
 A curve is its z-scores at p ages, joined by straight lines, so one child's measurements are A x
 plus noise, with two entries in each row of A. All that a Gaussian posterior needs is A'WA and
@@ -28,7 +28,8 @@ class Gram:
         """L'A'WAR, (b, k, l), for L (p, k) and R (p, l), as one matrix product."""
         rows, columns = left[:, :, None], right[:, None, :]
         beside = rows[:-1] * columns[1:] + rows[1:] * columns[:-1]
-        return np.tensordot(self.bands, np.concatenate([rows * columns, beside]), 1)
+        products = np.concatenate([rows * columns, beside])
+        return (self.bands @ products.reshape(len(products), -1)).reshape(-1, *beside.shape[1:])
 
     def precision(self, factor: Floats) -> Floats:
         """I + F'A'WAF, the posterior precision of coefficients c in curves F c: (b, k, k)."""
@@ -75,6 +76,10 @@ class Visits:
     def of_children(self, chosen: Bools) -> Self:
         return self.take(chosen[self.children.index])
 
+    def with_any(self, rows: Bools) -> Bools:
+        """All the rows of each child that has one of `rows`."""
+        return np.logical_or.reduceat(rows, self.children.starts)[self.children.index]
+
     def along(self, curve: Floats) -> Floats:
         """One curve (p,) at every row's age."""
         return np.interp(self.age_years, self.grid_years, curve)
@@ -107,21 +112,9 @@ class Visits:
         """By child, and by the age of the grid before (0) or after (1) each row."""
         ages = len(self.grid_years)
         cell = self.children.index * ages + self._left + side
-        return np.bincount(cell, values, len(self.children) * ages).reshape(-1, ages)
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """Each child's departure from the mean curve, given its measurements."""
-
-    departure: Floats  # (b, p)
-    covariance: Floats  # (b, p, p)
-
-    @classmethod
-    def of(cls, visits: Visits, factor: Floats, residual: Floats, weights: Floats) -> Self:
-        """For departures F c with c ~ N(0, I), and `residual` = A F c + noise of precision W."""
-        covariance = factor @ np.linalg.inv(visits.gram(weights).precision(factor)) @ factor.T
-        return cls(np.matvec(covariance, visits.spread(weights * residual)), covariance)
+        return np.asarray(np.bincount(cell, values, len(self.children) * ages), float).reshape(
+            -1, ages
+        )
 
 
 def batches(children: Runs) -> list[slice]:

@@ -1,0 +1,190 @@
+"""Screening children against a standard."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from auxo.shared.cohort.read import read_frame
+from auxo.shared.core import codec
+from auxo.shared.core.errors import NotFoundError
+from auxo.shared.jobs import screenings
+from auxo.shared.jobs.runner import run_job
+from auxo.shared.references.bridge import bridged
+from auxo.shared.references.builtin import builtin
+from auxo.shared.reports import screenings as screening_report
+from auxo.shared.reports import standard as standard_report
+from auxo.shared.reports.figures import render
+from auxo.shared.reports.page import render_report
+from auxo.shared.reports.views import Selection
+from tests.standards.simulate import healthy, with_loss, with_typo
+from tests.standards.trials import Trial, build, flagged, real_cohort, screen, typos_found
+
+YEARLY = np.arange(2.0, 10)
+
+
+def boy(z=0.0, ages=YEARLY, **columns):
+    heights = builtin("uk-who").lms("height", 1, ages).value(z + 0 * ages)
+    return pd.DataFrame({"id": "a", "sex": "M", "age_years": ages, "height_cm": heights} | columns)
+
+
+def column(child, name):
+    return [measurement[name] for measurement in child.measurements]
+
+
+@pytest.mark.parametrize("visits", [1, 3, 8, 30])
+def test_false_alarms_are_near_alpha(heights, visits):
+    children = screen(healthy(1_000, visits, seed=1), heights)
+    assert 0.025 <= flagged(children) <= 0.075
+    assert 0.15 <= (children.p_value <= 0.2).mean() <= 0.25
+
+
+def test_a_loss_is_found_and_put_in_words(heights):
+    assert flagged(screen(with_loss(healthy(200, 12, (1, 9), seed=1)), heights)) >= 0.85
+    child = screen(with_loss(boy(0.5)), heights).iloc[0]
+    assert child.description.startswith("falling through the centiles from 5 to 9 years")
+    assert not any(column(child, "suspect"))
+
+
+def test_a_short_child_is_said_to_be_low(heights):
+    child = screen(boy(-4.0), heights).iloc[0]
+    assert (child.verdict, child.description[:19]) == ("unusual", "low on the centiles")
+
+
+@pytest.mark.parametrize("row", [0, 4, 7])
+def test_one_typo_is_suspect_and_the_pattern_stays_usual(heights, row):
+    frame = boy()
+    frame.loc[row, "height_cm"] += 10
+    child = screen(frame, heights).iloc[0]
+    assert child.verdict == "usual"
+    assert np.flatnonzero(column(child, "suspect")).tolist() == [row]
+    assert column(child, "residual")[row] == pytest.approx(20, abs=2)
+    assert ("measure again" in child.description) == (row == 7)
+
+
+def test_a_real_fall_at_the_last_of_few_visits_is_not_taken_for_a_typo(heights):
+    child = screen(boy(np.array([0, 0, -2.0]), np.array([3.0, 5, 9])), heights).iloc[0]
+    assert child.verdict == "unusual"
+    assert not any(column(child, "suspect"))
+
+
+def test_intervals_cover_later_measurements(heights):
+    frame = healthy(600, 12, seed=2)
+    children = screen(frame[frame.age_years < 9], heights).set_index("id").dropna(subset="verdict")
+    later = frame[(frame.age_years > 12) & frame.id.isin(children.index)].groupby("id").tail(1)
+    covered = []
+    for row in later.itertuples():
+        curve = children.curve[row.id]
+        ages, *ends = ([point[name] for point in curve] for name in ("age_years", "lower", "upper"))
+        lower, upper = (np.interp(row.age_years, ages, end) for end in ends)
+        covered.append(lower <= row.height_cm <= upper)
+    assert 0.91 <= np.mean(covered) <= 0.98
+
+
+def test_a_join_in_the_reference_is_not_a_change_in_the_child():
+    standard = build(
+        healthy(60, ages=(1, 9), measure="head_circumference"), measure="head_circumference"
+    )
+    ages = np.array([3, 3.9, 4])
+    heads = bridged(builtin("uk-who")).lms("head_circumference", 1, ages).median
+    frame = pd.DataFrame({"id": "a", "sex": "M", "age_years": ages, "head_circumference_cm": heads})
+    child = screen(frame, standard).iloc[0]
+    assert np.diff(column(child, "z"))[1] < -1
+    assert abs(np.diff(column(child, "residual"))[1]) < 0.5
+
+
+def test_each_measurement_may_have_its_own_error(heights):
+    frame = boy(measurement_error=["", "2", "x", "-1", "", "", "", "30"])
+    frame.loc[7, "height_cm"] += 10
+    result = run_job(
+        "screenings", read_frame(frame), standard=heights, measurement_error=0.75
+    ).result
+    child = result.children.to_pandas().iloc[0]
+    assert column(child, "error") == [0.75, 2, 0.75, 0.75, 0.75, 30]
+    assert column(child, "residual")[-1] == pytest.approx(10 / 30, abs=0.05)
+    assert result.excluded["reason"].to_pylist() == ["invalid_measurement_error"] * 2
+
+
+def test_age_is_corrected_for_gestation(heights):
+    born_early = boy(gestation_weeks=28).assign(age_years=YEARLY + 84 / 365.25)
+    early, term = (screen(frame, heights).iloc[0] for frame in (born_early, boy()))
+    assert early.coefficients == pytest.approx(term.coefficients, abs=1e-6)
+
+
+def test_a_cohort_too_small_for_alpha_gives_no_verdict():
+    standard = build(healthy(36))
+    child = screen(boy(), standard).iloc[0]
+    assert pd.isna(child.verdict)
+    assert (child.reason, len(child.curve) > 0) == ("cohort_too_small", True)
+    assert screen(boy(), standard, alpha=0.1).verdict[0] == "usual"
+
+
+def test_every_child_and_row_is_accounted_for():
+    frame = healthy(60)
+    standard = build(frame[frame.sex == "male"])
+    odd = [
+        boy(id="girl", sex="F"),
+        boy(ages=np.array([0.1, 19]), id="outside"),
+        boy(id="two", sex=["M", "F"] * 4),
+        boy(id="unknown", sex="?"),
+    ]
+    for frames in (odd, [boy(), *odd]):
+        rows = pd.concat(frames, ignore_index=True)
+        output = run_job("screenings", read_frame(rows), standard=standard)
+        children = output.result.children.to_pandas()
+        assert children.id.tolist() == sorted(set(rows.id))
+        assert children.reason.tolist()[-4:-2] == ["no_standard_for_sex", "outside_standard"]
+        assert children.verdict[-4:].isna().all()
+        assert sum(map(len, children.measurements)) + len(output.result.excluded) == len(rows)
+        assert "no verdict: 4" in render_report(screening_report.VIEWS, output, Selection())
+
+
+def test_neither_order_nor_parts_change_the_numbers(heights, monkeypatch):
+    frame = with_typo(healthy(50, seed=3))
+    whole = screen(frame, heights)
+    monkeypatch.setattr(screenings, "_CHILDREN_PER_PART", 7)
+    split = screen(frame.sample(frac=1, random_state=0), heights)
+    names = ["id", "verdict", "p_value", "description"]
+    pd.testing.assert_frame_equal(whole[names], split[names])
+    assert np.concatenate(split.coefficients) == pytest.approx(np.concatenate(whole.coefficients))
+
+
+def test_tables_figures_and_reports(heights):
+    name = "<script>$x_{"
+    frame = pd.concat([with_loss(boy(id=name)), boy()])
+    stored = run_job("screenings", read_frame(frame), standard=heights)
+    assert codec.to_json(
+        codec.unpack(codec.pack(stored.result), type(stored.result))
+    ) == codec.to_json(stored.result)
+    views, one = screening_report.VIEWS, Selection(id="a")
+    sizes = {table: len(view(stored, one)) for table, view in views.tables.items()}
+    count = len(heights.result.standards[1].sd)
+    assert sizes == {
+        "children": 1,
+        "measurements": 8,
+        "curves": 19,
+        "coefficients": count,
+        "excluded": 0,
+    }
+    assert b"Child a: usual" in render(views.figures["child"](stored, one), "svg")
+    page = render_report(views, stored, Selection(id=name))
+    assert "Falling through the centiles" in page
+    assert name not in page
+    with pytest.raises(NotFoundError):
+        views.figures["child"](stored, Selection(id="nobody"))
+    assert render_report(standard_report.VIEWS, heights, Selection()).count("<img") == 2
+
+
+@pytest.mark.parametrize("visits", [None, 8])
+@pytest.mark.parametrize("measure", ["height", "bmi"])
+def test_berkeley_children_left_out(real, measure, visits):
+    trial = Trial.of(real_cohort(real, "berkeley", measure), 5, visits, measure=measure)
+    for seen in (3, 8, None):
+        assert 0.02 <= trial.false_alarms(seen) <= 0.08
+    if measure == "height":
+        assert flagged(trial.screen(with_loss)) >= 0.85
+        ours, carried, coverage = trial.adult_heights()
+        assert ours <= 1.05 * carried
+        assert 0.88 <= coverage <= 0.99
+        mistyped = trial.screen(with_typo)
+        assert typos_found(mistyped, pd.concat(with_typo(f) for _, f in trial.folds)) >= 0.95
+        assert flagged(mistyped) <= 0.08
