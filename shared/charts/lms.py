@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from auxo.shared.charts.lms_ages import BASIS, AgeScale, age_bins, search_scale
 from auxo.shared.charts.lms_diagnostics import LmsDiagnostics, diagnose
 from auxo.shared.charts.lms_likelihood import Penalised, Sample, maximise
+from auxo.shared.charts.lms_notices import USE_LMSZ, curve_notices, sample_notices
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import FitError
 from auxo.shared.core.notices import Notice
@@ -17,14 +18,10 @@ from auxo.shared.references.lms import LMS
 from auxo.shared.references.segments import Segment
 
 MIN_ROWS = 100
-_AMPLE_ROWS = 1_000
 _MIN_CHILDREN = 30
 _MIN_SPAN_YEARS = 0.05
 _TABLE_ROWS = 121
-_GROSS_Z = 5
-_MISFIT_P = 0.001
 _BAND_Z = float(ndtri(0.975))
-_USE_LMSZ = "Use `method: lmsz`, which borrows its shape from a baseline."
 
 
 @dataclass(frozen=True)
@@ -74,24 +71,25 @@ def fit_lms(age_years: Floats, value: Floats, child: Ints | None = None) -> LmsF
     loose = found.loosened()
     covariance = loose.covariance if child is None else _by_child(loose, child[order])
     segment, errors = _tabulate(scale, found.point.coefficients, covariance)
-    z = segment.at(age_years).z(value)
-    diagnostics = diagnose(age_years, z, found.df)
+    lms = segment.at(age_years)
+    diagnostics = diagnose(age_years, lms.z(value), found.df)
+    notices = [*sample_notices(lms, value), *curve_notices(segment, errors, diagnostics)]
     df_l, df_m, df_s = found.df.tolist()
     return LmsFit(
-        len(z), scale.power, found.point.deviance, df_l + df_m + df_s, df_l, df_m, df_s,
-        segment, errors, diagnostics, _notices(z, diagnostics),
+        len(value), scale.power, found.point.deviance, df_l + df_m + df_s, df_l, df_m, df_s,
+        segment, errors, diagnostics, notices,
     )  # fmt: skip
 
 
 def _check_size(age_years: Floats, child: Ints | None) -> None:
     if len(age_years) < MIN_ROWS:
         needs = f"The LMS method needs {MIN_ROWS} measurements of a sex, and has {len(age_years)}."
-        raise FitError("too_few_rows", f"{needs} {_USE_LMSZ}")
+        raise FitError("too_few_rows", f"{needs} {USE_LMSZ}")
     if child is not None and (children := len(np.unique(child))) < _MIN_CHILDREN:
         needs = f"The LMS method needs {_MIN_CHILDREN} children of a sex, and has {children}."
-        raise FitError("too_few_children", f"{needs} {_USE_LMSZ}")
+        raise FitError("too_few_children", f"{needs} {USE_LMSZ}")
     if np.ptp(age_years) < _MIN_SPAN_YEARS:
-        raise FitError("too_few_ages", f"The LMS method needs a range of ages. {_USE_LMSZ}")
+        raise FitError("too_few_ages", f"The LMS method needs a range of ages. {USE_LMSZ}")
 
 
 def _sample(position: Floats, value: Floats, bins: Runs) -> Sample:
@@ -104,7 +102,7 @@ def _sample(position: Floats, value: Floats, bins: Runs) -> Sample:
 
 
 def _by_child(found: Penalised, child: Ints) -> Floats:
-    """The covariance, with the products of scores between a child's visits added as a sandwich."""
+    """The sandwich covariance, from the sum of each child's scores."""
     children, index = np.unique(child, return_inverse=True)
     if len(children) == len(child):
         return found.covariance
@@ -112,7 +110,8 @@ def _by_child(found: Penalised, child: Ints) -> Floats:
     sums = hstack(
         [csr_array((score, (index, rows))) @ design for score in found.point.row_scores()]
     )
-    return found.covariance @ ((sums.T @ sums).toarray() + found.penalty) @ found.covariance
+    spread: Floats = (sums.T @ sums).toarray() + found.penalty
+    return found.covariance @ spread @ found.covariance
 
 
 def _tabulate(scale: AgeScale, coefficients: Floats, covariance: Floats) -> tuple[Segment, Floats]:
@@ -122,18 +121,3 @@ def _tabulate(scale: AgeScale, coefficients: Floats, covariance: Floats) -> tupl
     blocks = covariance.reshape(3, BASIS.size, 3, BASIS.size).swapaxes(1, 2)
     segment = Segment(ages, np.array([power, np.exp(log_median), np.exp(log_cv)]))
     return segment, (design @ blocks * design).sum(axis=-1)
-
-
-def _notices(z: Floats, diagnostics: LmsDiagnostics) -> list[Notice]:
-    notices = []
-    if len(z) < _AMPLE_ROWS:
-        message = f"With {len(z)} measurements the outer LMS centiles are uncertain. {_USE_LMSZ}"
-        notices.append(Notice("small_for_lms", message))
-    if gross := int((np.abs(z) > _GROSS_Z).sum()):
-        message = f"Measurements over {_GROSS_Z} SD from the median, and kept in the fit: {gross}."
-        notices.append(Notice("outliers_kept", f"{message} Check them for errors."))
-    tests = diagnostics.q_statistics
-    if failed := [t.moment for t in tests if t.p_value is not None and t.p_value < _MISFIT_P]:
-        message = f"At some ages the z-scores are not standard Normal in: {', '.join(failed)}."
-        notices.append(Notice("lms_misfit", f"{message} See the worm plot and Q statistics."))
-    return notices

@@ -15,14 +15,15 @@ from auxo.shared.core.arrays import Floats
 from auxo.shared.core.errors import FitError
 
 _MAX_STEPS, _MAX_HALVINGS = 300, 25
+_SMOOTHING_STEPS = 50  # a smoothness that still drifts by then hardly matters, and is held
 _TOLERANCE = 0.01  # in the deviance, and in each curve's df
 _ROUGHNESS = BASIS.penalty()
-_POWER_RIDGE = 1 / (BASIS.size * 5**2)  # L has a prior SD of 5, for data silent on skewness
+_POWER_RIDGE = 1 / BASIS.size  # a prior SD of 1 for the level of L, which few rows say little on
 _MIN_CV = 1e-4
 # Weights on roughness, as multiples of `Point.scale`.
 _FIRST_SMOOTHING = np.array([100, 0.1, 10])
 _SMOOTHING_RANGE = (1e-6, 1e4)
-_BAND_SMOOTHING = 10
+_BAND_SMOOTHING = 2
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,12 @@ class Point:
         scale: Floats = np.diag(self.information).reshape(3, -1).mean(axis=1)
         return scale
 
-    def row_scores(self) -> tuple[Floats, Floats, Floats]:
-        """Each row's derivatives of the log-likelihood in L, log M and log S."""
+    def row_scores(self) -> Floats:
+        """Each row's derivatives of the log-likelihood in L, log M and log S: (3, n)."""
         power, log_ratio, log_cv, z = self._rows
         z_per_cv, excess = z * np.exp(-log_cv), z * z - 1
         in_power = (z * z - z_per_cv * log_ratio) / power - log_ratio * excess
-        return in_power, z_per_cv + power * excess, excess
+        return np.array([in_power, z_per_cv + power * excess, excess])
 
     def score(self) -> Floats:
         return np.concatenate([self.sample.design.T @ rows for rows in self.row_scores()])
@@ -83,6 +84,7 @@ class Point:
         design = self.sample.bin_design
         power, _, log_cv = self.coefficients @ design.T
         variance, one = np.exp(2 * log_cv), np.ones_like(power)
+        power = np.clip(power, *np.outer([-0.5, 0.5], np.exp(-log_cv)))  # the series needs small LS
         weights = self.sample.bin_sizes * np.array([
             [7 / 4 * variance, -one / 2, power * variance],
             [-one / 2, 1 / variance + 2 * power**2, 2 * power],
@@ -107,7 +109,7 @@ class Penalised:
 
     @cached_property
     def covariance(self) -> Floats:
-        return np.linalg.inv(self.point.information + self.penalty)
+        return np.asarray(np.linalg.inv(self.point.information + self.penalty), np.float64)
 
     @cached_property
     def df(self) -> Floats:
@@ -115,16 +117,28 @@ class Penalised:
         df: Floats = (self.covariance * self.point.information).reshape(3, -1).sum(axis=1)
         return df
 
+    @cached_property
+    def pull(self) -> Floats:
+        """The gradient (3k,) of Σ leverage × log S, where leverage is a row's on the median.
+
+        As in REML, it makes up for the spread that fitting M uses up. Without it, S falls to zero
+        around a lone row that M passes through.
+        """
+        sample, median = self.point.sample, slice(BASIS.size, 2 * BASIS.size)
+        design = sample.bin_design
+        variance = np.vecdot(design @ self.covariance[median, median], design)
+        leverage = sample.bin_sizes * variance * np.exp(-2 * design @ self.point.coefficients[2])
+        return np.concatenate([np.zeros(2 * BASIS.size), leverage @ design])
+
     def objective(self, point: Point) -> float:
         power = point.coefficients[0]
-        return point.deviance + float(
-            self.smoothing @ point.roughness + _POWER_RIDGE * power @ power
-        )
+        penalty = self.smoothing @ point.roughness + _POWER_RIDGE * power @ power
+        return point.deviance + float(penalty - 2 * self.pull @ point.coefficients.ravel())
 
     def climb(self) -> Point:
         """A Fisher scoring step, halved until it is no worse."""
         start = self.point.coefficients
-        step = self.covariance @ (self.point.score() - self.penalty @ start.ravel())
+        step = self.covariance @ (self.point.score() + self.pull - self.penalty @ start.ravel())
         for halvings in range(_MAX_HALVINGS):
             point = Point(self.point.sample, start + step.reshape(start.shape) / 2**halvings)
             if self.objective(point) <= self.objective(self.point) + 1e-6:
@@ -135,7 +149,8 @@ class Penalised:
         """Schall's (1991) update: each curve's df beyond a straight line, over its roughness."""
         blocks = np.einsum("aiaj->aij", self.covariance.reshape(3, BASIS.size, 3, -1))
         bends = BASIS.size - 2 - self.smoothing * (blocks * _ROUGHNESS).sum(axis=(1, 2))
-        return np.maximum(bends, 1e-8) / np.maximum(point.roughness, 1e-30)
+        smoothing: Floats = np.maximum(bends, 1e-8) / np.maximum(point.roughness, 1e-30)
+        return smoothing
 
     def loosened(self) -> "Penalised":
         """For bands: a curve that was fitted as nearly straight may still bend."""
@@ -148,9 +163,10 @@ def maximise(sample: Sample, log_median: Floats) -> Penalised:
     limits = np.outer(_SMOOTHING_RANGE, start.scale)
     current = Penalised(start, start.scale * _FIRST_SMOOTHING)
     with np.errstate(all="ignore"):  # a step that overflows is halved
-        for _ in range(_MAX_STEPS):
-            point = current.climb()
-            last, current = current, Penalised(point, np.clip(current.resmooth(point), *limits))
+        for step in range(_MAX_STEPS):
+            last, point = current, current.climb()
+            smoothing = last.resmooth(point) if step < _SMOOTHING_STEPS else last.smoothing
+            current = Penalised(point, np.clip(smoothing, *limits))
             if point.coefficients[2].min() < np.log(_MIN_CV):
                 break
             moved = abs(point.deviance - last.point.deviance), *np.abs(current.df - last.df)

@@ -11,6 +11,8 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.results import Output
 from auxo.shared.jobs.kind import Kind, Part, Task
 from auxo.shared.jobs.options import Named, about, column
+from auxo.shared.norms.norm import Norm
+from auxo.shared.norms.variables import Variable
 from auxo.shared.references.reference import Reference
 from auxo.shared.references.z_scores import ZScoresResult, copied_columns, score_table
 from auxo.shared.reports.views import Views
@@ -46,9 +48,12 @@ class ZScores(Kind[ZScoresResult, ZScoresResult]):
     immediate = True
 
     def split(self, task: Task) -> Sequence[Part]:
-        _groups(task)
+        _check_groups(task)
+        _groups(task)  # each of these reads refuses a column that is missing
         for name in copied_columns(task.options["keep"]):
             task.cohort.labels(name)
+        for variable in _norm_columns(task):
+            variable.read(task.cohort)
         return [Part(fits=0)]
 
     def run(self, task: Task, spec: Any) -> ZScoresResult:
@@ -63,30 +68,39 @@ class ZScores(Kind[ZScoresResult, ZScoresResult]):
         return VIEWS
 
     def columns_used(self, task: Task) -> set[str]:
+        scored = [variable.name for variable in _norm_columns(task)] or MEASURES
         named = (*task.options["keep"], task.options["group_by"])
-        return {*MEASURES, "date", "source_id", *filter(None, named)}
+        return {*scored, "date", "source_id", *filter(None, named)}
 
 
 def _reference(task: Task) -> Reference:
     return cast(Reference, task.sources["reference"])  # the option's role is checked already
 
 
-def _groups(task: Task) -> pa.Array | None:
-    """Each row's group, if the reference has groups."""
-    group, group_by = task.options["group"], task.options["group_by"]
-    known = [name for name in _reference(task).groups() if name is not None]
-    if group is None and group_by is None:
-        if len(known) > 1:
-            message = f"The reference has {len(known)} groups: give `group` or `group_by`."
-            raise InputError("group_needed", message, option="group")
-        return pa.repeat(known[0], len(task.cohort)) if known else None
-    if group is not None and group_by is not None:
+def _norm_columns(task: Task) -> list[Variable]:
+    norm = _reference(task)
+    return [norm.outcome, *norm.stratified_by, *norm.covariates] if isinstance(norm, Norm) else []
+
+
+def _check_groups(task: Task) -> None:
+    given = [option for option in ("group", "group_by") if task.options[option] is not None]
+    known = len(_reference(task).groups().keys() - {None})
+    if len(given) > 1:
         raise InputError("invalid_option", "Give `group` or `group_by`, not both.", option="group")
-    if not known:
-        option = "group" if group_by is None else "group_by"
-        message = f"The reference has no groups: leave out `{option}`."
-        raise InputError("no_groups", message, option=option)
-    return pa.repeat(group, len(task.cohort)) if group_by is None else task.cohort.labels(group_by)
+    if given and not known:
+        message = f"The reference has no groups: leave out `{given[0]}`."
+        raise InputError("no_groups", message, option=given[0])
+    if known > 1 and not given:
+        message = f"The reference has {known} groups: give `group` or `group_by`."
+        raise InputError("group_needed", message, option="group")
+
+
+def _groups(task: Task) -> pa.Array | None:
+    """Each row's group, if the request names any."""
+    group, group_by = task.options["group"], task.options["group_by"]
+    if group_by is not None:
+        return task.cohort.labels(group_by)
+    return None if group is None else pa.repeat(group, len(task.cohort))
 
 
 KIND = ZScores()

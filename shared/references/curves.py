@@ -53,7 +53,7 @@ def centile_curves(
     ages = None if ages_years is None else _checked("ages_years", ages_years, MAX_AGES, 150)
     found = reference.centiles(measure, sex, levels, ages, group)
     arrays = np.array([found.value, *(found.bands or ())])
-    cells = np.where(np.isfinite(arrays), arrays.astype(object), None).swapaxes(0, 1).tolist()
+    cells = np.ma.masked_invalid(arrays.swapaxes(0, 1)).tolist()
     curves = [
         CentileCurve(level, float(100 * ndtr(level)), found.age_years, *values)
         for level, values in zip(levels.tolist(), cells, strict=True)

@@ -1,7 +1,8 @@
 """Any growth reference as a table of L, M and S, which other software reads and Auxo reads back."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,9 @@ _CHECKED_Z = np.array([-3, -2, -1, -0.5, 0, 0.5, 1, 2, 3])
 _MEDIAN, _OUTER, _INNER = 4, [1, 7], [3, 5]  # places in `_CHECKED_Z`
 _TOLERANCE_Z = 5e-4  # of interpolation: rows are added until it is met
 _ROUNDS = 12
+_APART_YEARS = 1e-4  # a day nearer than this to an age of the chart's own grid is that age
+_COLUMNS = ("measure", "sex", "age_years", "L", "M", "S", "sigma")
+_USUAL = {"interpolation": "cubic", "tails": "lms"}  # columns that say only this are left out
 
 
 @dataclass(frozen=True)
@@ -39,53 +43,61 @@ def export_lms(reference: GrowthReference, group: str | None = None) -> LmsExpor
         pairs = [pair for pair in product(MEASURES, SEXES) if pair in present]
         traced = [_trace(reference, measure, sex, group) for measure, sex in pairs]
         curves, error = [curve for curve, _ in traced], max(error for _, error in traced)
-    table = pa.concat_tables([_rows(curve) for curve in curves], promote_options="default")
-    usual = {"interpolation": ["cubic"], "tails": ["lms"]}
-    table = table.drop_columns([n for n in usual if table[n].unique().to_pylist() == usual[n]])
-    stated = {"gestation": reference.describe().gestation, "max_z_error": round(error, 5)}
-    for name, value in stated.items():
-        table = table.append_column(name, pa.repeat(value, len(table)))
-    return LmsExport(table, error)
+    parts = [rows for curve in curves for rows in _rows(curve)]
+    table = pa.concat_tables(parts, promote_options="default")
+    rules = [name for name, usual in _USUAL.items() if table[name].unique().to_pylist() != [usual]]
+    table = table.select([name for name in (*_COLUMNS, *rules) if name in table.column_names])
+    stated = {
+        "gestation": reference.describe().gestation,
+        "max_z_error": np.ceil(error * 1e5) / 1e5,
+    }
+    return LmsExport(_with(table, stated), error)
 
 
-def _rows(curve: LmsCurve) -> pa.Table:
+def _rows(curve: LmsCurve) -> Iterator[pa.Table]:
     """Between segments that do not meet, a row without L, M and S marks the gap."""
-    rows = []
-    for segment, following in pairwise([*curve.segments, None]):
+    ends = [curve.start, *(segment.end for segment in curve.segments)]
+    for last_end, segment in zip(ends, curve.segments, strict=False):
         names = {"measure": curve.measure, "sex": curve.sex}
-        rules = {
-            "interpolation": segment.interpolation,
-            "tails": "who" if curve.who_tails else "lms",
-        }
-        numbers = np.vstack([segment.age_years, segment.lms]).T.tolist()
-        if following and following.start > segment.end:
-            numbers.append([(segment.end + following.start) / 2])
-        headers = ("age_years", "L", "M", "S", "sigma")
-        rows += [names | dict(zip(headers, row, strict=False)) | rules for row in numbers]
-    return pa.Table.from_pylist(rows)
+        tails = "who" if curve.who_tails else "lms"
+        rules = {"interpolation": segment.interpolation, "tails": tails}
+        if segment.start > last_end:
+            yield pa.Table.from_pylist(
+                [names | {"age_years": (last_end + segment.start) / 2} | rules]
+            )
+        numbers = dict(zip(("L", "M", "S", "sigma"), segment.lms, strict=False))
+        yield _with(pa.table({"age_years": segment.age_years, **numbers}), names | rules)
+
+
+def _with(table: pa.Table, constants: Mapping[str, object]) -> pa.Table:
+    for name, value in constants.items():
+        table = table.append_column(name, pa.repeat(value, len(table)))
+    return table
 
 
 def _trace(
     reference: GrowthReference, measure: Measure, sex: Sex, group: str | None
 ) -> tuple[LmsCurve, float]:
+    """The curve that follows the chart's centiles, and its largest error in z."""
     grid = reference.centiles(measure, sex, np.zeros(1), None, group).age_years
     days = np.arange(np.ceil(grid[0] * DAYS_PER_YEAR), grid[-1] * DAYS_PER_YEAR) / DAYS_PER_YEAR
-    days = days[np.abs(days - grid[np.searchsorted(grid, days - 1e-5)]) > 1e-5]
-    ages = np.union1d(grid, days)
+    apart = grid.searchsorted(days - _APART_YEARS) == grid.searchsorted(days + _APART_YEARS)
+    ages = np.union1d(grid, days[apart])
     values = reference.centiles(measure, sex, _CHECKED_Z, ages, group).value
-    lms = _matched(values)
-    exists = np.isfinite(lms).all(axis=0)
-    joins = np.diff(ages) < 2 * BEFORE_JOIN_YEARS
-    cuts = np.flatnonzero(joins | (exists[1:] != exists[:-1])) + 1
-    parts = [p for p in np.split(np.arange(len(ages)), cuts) if len(p) > 1 and exists[p[0]]]
-    if not parts:
+    curve = LmsCurve(measure, sex, _segments(ages, _matched(values), np.isin(ages, grid)))
+    if not curve.segments:
         raise FitError("no_lms_form", f"The {measure} chart for {sex}s has no L, M and S.")
-    on_grid, checked = np.isin(ages, grid), ages.copy()
-    ages[:-1][joins] = ages[1:][joins]
-    segments = [_thinned(ages[part], lms[:, part], on_grid[part]) for part in parts]
-    curve = LmsCurve(measure, sex, segments)
-    z = Lookup.of([curve])(MEASURES.index(measure), SEXES.index(sex), checked).z(values)
+    z = Lookup.of([curve])(MEASURES.index(measure), SEXES.index(sex), ages).z(values)
     return curve, float(np.nanmax(np.abs(z - _CHECKED_Z[:, None])))
+
+
+def _segments(ages: Floats, lms: Floats, kept: Bools) -> list[Segment]:
+    """Cut at each join, whose two sides get one age, and wherever L, M and S do not exist."""
+    exists = np.isfinite(lms.sum(axis=0))
+    joins = np.diff(ages) < 2 * BEFORE_JOIN_YEARS
+    ages = np.append(np.where(joins, ages[1:], ages[:-1]), ages[-1])
+    parts = np.split(np.arange(len(ages)), np.flatnonzero(joins | np.diff(exists)) + 1)
+    return [_thinned(ages[p], lms[:, p], kept[p]) for p in parts if len(p) > 1 and exists[p[0]]]
 
 
 def _matched(values: Floats) -> Floats:

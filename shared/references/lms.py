@@ -48,13 +48,13 @@ class LMS:
         return self.median * inv_boxcox(self.cv * z, self.power)
 
     def _in_who_tail(self, z: Floats) -> Bools:
-        return (np.abs(z) > _WHO_TAIL_Z) & np.asarray(self.who_tails)
+        return np.asarray((np.abs(z) > _WHO_TAIL_Z) & np.asarray(self.who_tails))
 
     def _in_cdc_tail(self, z: Floats) -> Bools:
         return (z > _CDC_TAIL_Z) & (np.asarray(self.sigma) > 0)
 
     def _who_edge(self, z: Floats) -> tuple[Floats, Floats, Floats]:
         """On z's side: ±3, the value there, and its distance from the value at ±2."""
-        side = np.sign(z)
+        side = np.copysign(1, z)
         edge = self._box_cox_value(side * _WHO_TAIL_Z)
         return side * _WHO_TAIL_Z, edge, np.abs(edge - self._box_cox_value(side * 2))

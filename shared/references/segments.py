@@ -14,7 +14,7 @@ from auxo.shared.references.lms import LMS
 Interpolation: TypeAlias = Literal["cubic", "linear"]
 MIN_AGE_YEARS, MAX_AGE_YEARS = -1.0, 125.0  # that a table may hold
 BEFORE_JOIN_YEARS = 1e-6  # this long before a join, the earlier segment holds
-_UNEVEN = 10
+_UNEVEN, _WILD_SWING = 5, 0.02  # an interval over its neighbour; a share of M or S
 _STRIDE_YEARS = 128.0  # between curves that are laid end to end
 _GRID_YEARS = np.concatenate(
     [np.arange(-52, 13) * 7 / 365.25, np.arange(6, 48) / 24, np.arange(24, 1501) / 12]
@@ -52,22 +52,25 @@ class Segment:
         """Coefficients (4, parameters, n - 1) in the time since each row.
 
         As in Cole's LMSgrowth: the cubic through two rows on each side, and a line at the ends.
-        An interval far wider than a neighbour, where a cubic would swing, gets a line too.
         """
-        age = self.age_years
-        slope = np.diff(self.lms) / np.diff(age)
+        slope = np.diff(self.lms) / np.diff(self.age_years)
         terms = np.zeros((4, *slope.shape))
         terms[0], terms[1] = self.lms[:, :-1], slope
-        if self.interpolation == "cubic" and len(age) > 3:
-            second = np.diff(slope) / (age[2:] - age[:-2])  # Newton's divided differences
-            third = np.diff(second) / (age[3:] - age[:-3])
-            before, width = np.diff(age)[:-2], np.diff(age)[1:-1]
-            terms[1, :, 1:-1] -= width * (second[:, :-1] + before * third)
-            terms[2, :, 1:-1] = second[:, :-1] + (before - width) * third
-            terms[3, :, 1:-1] = third
-            wide = 1 + np.flatnonzero(width > _UNEVEN * np.minimum(before, np.diff(age)[2:]))
-            terms[1, :, wide], terms[2:, :, wide] = slope.T[wide], 0
+        if self.interpolation == "cubic" and len(self.age_years) > 3:
+            terms[1:, :, 1:-1] += self._bends(slope)
         return terms
+
+    def _bends(self, slope: Floats) -> Floats:
+        """What the cubic adds to each inner chord; nothing where uneven ages make it swing."""
+        age, steps = self.age_years, np.diff(self.age_years)
+        before, width, after = steps[:-2], steps[1:-1], steps[2:]
+        second = np.diff(slope) / (age[2:] - age[:-2])  # Newton's divided differences
+        third = np.diff(second) / (age[3:] - age[:-3])
+        lead = second[:, :-1] + before * third  # it adds t (t - width) (lead + third t)
+        swing = width**2 / 4 * np.maximum(np.abs(lead), np.abs(lead + third * width))
+        wild = (swing[1:] > _WILD_SWING * self.lms[1:, 1:-2]).any(axis=0)
+        wild &= width > _UNEVEN * np.minimum(before, after)
+        return np.where(wild, 0, [-width * lead, lead - width * third, third])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy.special import ndtr
 
 from auxo.shared.cohort.cohort import SEXES, Cohort, Sex
-from auxo.shared.core.arrays import Bools, Floats
+from auxo.shared.core.arrays import Bools
 from auxo.shared.core.results import Result, rows_of
 from auxo.shared.references.labels import labels_at
 from auxo.shared.references.reference import Scores
@@ -25,7 +25,8 @@ class ScoreRow:
     `row` counts data rows from 1, and `source_id` is a FHIR Observation's id. `flags` may hold
     `extreme` (beyond ±4 SD), `gestation_assumed`, `beyond_ages_seen` and `beyond_covariates_seen`.
     An LMSz chart adds `baseline_z`, the score on its baseline. A norm adds `expected` and `sd` for
-    the child's age and covariates, and `unadjusted_z`, the score for age alone. Kept columns follow.
+    the child's age and covariates, and `unadjusted_z`, the score for age alone. Kept columns
+    follow.
     """
 
     row: int
@@ -61,18 +62,11 @@ def score_table(
 ) -> pa.Table:
     """`ScoreRow`s. A kept column whose name is taken by a result gets `input_` in front."""
     rows = pa.array(scores.row)
-    absent = pa.nulls(len(rows), pa.string())
-    others = cohort.others.schema.names
-    given = {
-        "id": cohort.ids.take(rows),
-        **{
-            n: cohort.labels(n).take(rows) if n in others else absent for n in ("date", "source_id")
-        },
-        "sex": _sexes(cohort.male[scores.row]),
-    }
     columns = {
         "row": pa.array(scores.row + 1),
-        **given,
+        "id": cohort.ids.take(rows),
+        **_origins(cohort.others, rows),
+        "sex": labels_at(SEXES, np.fmin(cohort.male[scores.row], len(SEXES)).astype(np.int64)),
         "measure": scores.measure,
         "value": pa.array(scores.value),
         "age_years": pa.array(cohort.age_years[scores.row]),
@@ -98,8 +92,9 @@ def copied_columns(keep: Sequence[str]) -> list[str]:
     return [name for name in dict.fromkeys(keep) if name not in carried]
 
 
-def _sexes(male: Floats) -> pa.Array:
-    return labels_at(SEXES, np.fmin(male, len(SEXES)).astype(np.int64))
+def _origins(others: pa.Table, rows: pa.Array) -> dict[str, pa.Array]:
+    absent, present = pa.nulls(len(rows), pa.string()), others.schema.names
+    return {n: others[n].take(rows) if n in present else absent for n in ("date", "source_id")}
 
 
 def _flags(flags: Mapping[str, Bools]) -> pa.Array:

@@ -26,9 +26,9 @@ def diagnostics_drawing(diagnostics: LmsDiagnostics, title: str) -> Drawing:
         heights = [0.6 + 1.7 * rows, 2.2]
         figure.set_size_inches(9, sum(heights) + 0.3)
         figure.suptitle(title, fontweight="bold", x=0.01, ha="left")
-        worms, statistics = figure.subfigures(2, height_ratios=heights)
-        _draw_worms(worms, diagnostics.worms, rows)
-        _draw_q(statistics.add_subplot(), diagnostics)
+        grid = figure.add_gridspec(2, height_ratios=heights)
+        _draw_worms(figure.add_subfigure(grid[0]), diagnostics.worms, rows)
+        _draw_q(figure.add_subfigure(grid[1]).add_subplot(), diagnostics)
 
     return draw
 

@@ -96,9 +96,9 @@ def _report(output: Output[ZScoresResult], selection: Selection) -> list[Section
     extreme = listed.filter(pc.greater(pc.abs(scores["z"]), EXTREME_Z))
     overview = Section(
         "Overview",
-        f"{len(scores) - len(lost):,} of {len(scores):,} measurements have a score. The shaded band "
-        f"is ±2 SD. A panel shows at most {_MAX_POINTS:,} scores of a sex, picked at random, and "
-        f"draws any beyond ±{_FARTHEST_Z} SD at that limit.",
+        f"{len(scores) - len(lost):,} of {len(scores):,} measurements have a score. The shaded "
+        f"band is ±2 SD. A panel shows at most {_MAX_POINTS:,} scores of a sex, picked at random, "
+        f"and draws any beyond ±{_FARTHEST_Z} SD at that limit.",
         figures=[_figure(output, selection)],
         tables=[_summary(scores)],
     )

@@ -1,0 +1,42 @@
+"""What a reader of an LMS chart should be told about it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from auxo.shared.charts.lms_diagnostics import LmsDiagnostics
+from auxo.shared.core.arrays import Floats
+from auxo.shared.core.notices import Notice
+from auxo.shared.references.lms import LMS
+from auxo.shared.references.segments import Segment
+
+USE_LMSZ = "Use `method: lmsz`, which borrows its shape from a baseline."
+_AMPLE_ROWS = 1_000
+_GROSS_Z, _GROSS_LOG_Z = 5, 7  # L bends to take in a gross error, which then shows only at L = 0
+_VAGUE_SD = 0.5  # the median's standard error, in SDs
+_MISFIT_P = 0.001
+
+
+def sample_notices(lms: LMS, value: Floats) -> Iterator[Notice]:
+    if len(value) < _AMPLE_ROWS:
+        message = f"With {len(value)} measurements the outer LMS centiles are uncertain."
+        yield Notice("small_for_lms", f"{message} {USE_LMSZ}")
+    log_z = np.log(value / lms.median) / lms.cv
+    if gross := ((np.abs(lms.z(value)) > _GROSS_Z) | (np.abs(log_z) > _GROSS_LOG_Z)).sum():
+        message = f"Measurements far outside the centiles, which were kept in the fit: {gross}."
+        yield Notice("outliers_kept", f"{message} They bend the curves: check them for errors.")
+
+
+def curve_notices(
+    segment: Segment, covariance: Floats, diagnostics: LmsDiagnostics
+) -> Iterator[Notice]:
+    vague = segment.age_years[np.sqrt(covariance[1, 1]) > _VAGUE_SD * segment.lms[2]]
+    if len(vague):
+        message = (
+            f"At some ages from {vague[0]:.1f} to {vague[-1]:.1f} years there are few children"
+        )
+        yield Notice("ages_sparse", f"{message}, and even the median is poorly known.")
+    tests = diagnostics.q_statistics
+    if failed := [t.moment for t in tests if t.p_value is not None and t.p_value < _MISFIT_P]:
+        message = f"At some ages the z-scores are not standard Normal in: {', '.join(failed)}."
+        yield Notice("lms_misfit", f"{message} See the worm plot and Q statistics.")
