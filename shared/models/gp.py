@@ -76,7 +76,8 @@ class GaussianProcess(GrowthModel):
 
     def covariance(self, left: Visits, right: Visits) -> Floats:
         first, second = (self._points(at.age_years, at.male) for at in (left, right))
-        return self.inflation * np.asarray(sum(term for term, _ in first.terms(second)))
+        total: Floats = np.sum([term for term, _ in first.terms(second)], axis=0)
+        return self.inflation * total
 
     def mean_error(self, at: Visits) -> Floats:
         return self._design(at) @ self.curves.error_factor

@@ -55,7 +55,7 @@ def estimate(visits: Visits, noise_df: float) -> Estimate:
         stride = stride / 2 if newton @ step < 0 else min(1, 1.5 * stride)  # less after a U-turn
         step = stride * newton / max(1, np.abs(newton).max())
         kernel = replace(kernel, logs=kernel.logs + step.reshape(kernel.logs.shape))
-        prior = prior.adapted(kernel, np.linalg.inv(curvature))
+        prior = prior.adapted(kernel, curvature)
     df = np.trace(np.linalg.solve(curvature, information))
     inflation = (1 + 2 * df / len(visits)) * sums.squares / sums.weighted_squares
     return Estimate(mean, kernel, float(inflation), Convergence(converged, steps))

@@ -1,6 +1,7 @@
 """The Gaussian process's mean: a P-spline in age, plus another for the gap between the sexes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -45,8 +46,8 @@ class MeanCurves:
 
     def velocity(self, design: Floats, age_years: Floats) -> Floats:
         """The mean's change per year, lightly smoothed: a spline of the coefficients' slopes."""
-        slopes = np.gradient(self.coefficients.reshape(2, -1), self.basis.spacing, axis=1)
-        return design @ slopes.ravel() / (2 * root_age(age_years))
+        velocity: Floats = design @ self._slopes / (2 * root_age(age_years))
+        return velocity
 
     def refitted(self, gram: Floats, moment: Floats, spread: float) -> Self:
         """Penalised least squares from X'K⁻¹X and X'K⁻¹y.
@@ -61,10 +62,14 @@ class MeanCurves:
         penalties = np.stack([np.kron(np.diag(which), bend) for which in np.eye(2)])
         smoothing = self.smoothing
         for _ in range(_SMOOTHING_STEPS):
-            covariance = np.linalg.inv(known + np.tensordot(smoothing, penalties, 1))
+            covariance = np.linalg.inv(known + np.tensordot(smoothing, penalties, 1)).astype(float)
             coefficients = covariance @ moment
             df = _SIZE - 2 - smoothing * np.sum(penalties * covariance, axis=(1, 2))
             bent = penalties @ coefficients @ coefficients
             smoothing = (df + 1) / (bent + (_BENDS * spread) ** 2)
         factor = square_root(covariance)
         return replace(self, smoothing=smoothing, coefficients=coefficients, error_factor=factor)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return np.ravel(np.gradient(self.coefficients.reshape(2, -1), self.basis.spacing, axis=1))

@@ -31,14 +31,15 @@ class KernelPrior:
     def score(self, kernel: Kernel) -> Floats:
         return self.precision @ (self.expected.logs - kernel.logs).ravel()
 
-    def adapted(self, kernel: Kernel, covariance: Floats) -> Self:
-        """Fellner and Schall's update of the drift, from the posterior covariance of `logs`."""
+    def adapted(self, kernel: Kernel, curvature: Floats) -> Self:
+        """Fellner and Schall's update of the drift, from the posterior precision of `logs`."""
         logs = kernel.logs.ravel()
         steps = len(logs) - len(kernel.logs)
-        df = steps - np.sum(covariance * self._roughness) / self.drift_variance
+        df = steps - np.trace(np.linalg.solve(curvature, self._roughness)) / self.drift_variance
         squares = logs @ self._roughness @ logs + _DRIFT_DF * _DRIFT_SD**2
         return replace(self, drift_variance=float(squares / (df + _DRIFT_DF)))
 
     @cached_property
     def _roughness(self) -> Floats:
-        return np.kron(np.eye(len(self.expected.logs)), self.expected.basis.roughness(1))
+        each = self.expected.basis.roughness(1)
+        return np.asarray(np.kron(np.eye(len(self.expected.logs)), each), float)

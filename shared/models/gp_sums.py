@@ -1,7 +1,7 @@
 """What a batch of children adds to the Gaussian process's estimating equations.
 
-With K a child's covariance, r its residuals, α = K⁻¹r and K_j the derivative of K in parameter j,
-the REML score is ½ tr((αα' - P) K_j) and the average information is ½ (K_j α)' K⁻¹ (K_k α), where
+With K a child's covariance, r its residuals, v = K⁻¹r and K_j the derivative of K in parameter j,
+the REML score is ½ tr((vv' - P) K_j) and the average information is ½ (K_j v)' K⁻¹ (K_k v), where
 P is K⁻¹ less what estimating the mean uses up (Gilmour, Thompson and Cullis 1995). Each parameter
 is a spline coefficient of one curve, so K_j = DG + G'D, with D the diagonal matrix of that spline
 and G the derivative of K in the curve's value at the first of its two ages. No K_j is formed.
@@ -22,7 +22,7 @@ from auxo.shared.models.gp_mean import MeanCurves
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.newton import diagonal
 
-_CHILD_DF = 8.0
+CHILD_DF = 8.0
 _WILD = 4.0  # a child with more than this many times the usual variance counts as having that
 
 
@@ -64,41 +64,42 @@ class Batch:
         diagonal(covariance)[:] += kernel.floor
         precision = np.linalg.inv(covariance)
         residual = value - design @ mean.coefficients
-        alpha = np.matvec(precision, residual)
-        squares = np.vecdot(alpha, residual)
-        df = _CHILD_DF + value.shape[1]
-        weight = df / (_CHILD_DF + squares)
+        solved = np.matvec(precision, residual)
+        squares = np.vecdot(solved, residual)
+        surplus = points.noise_variance * self.doubt * (solved**2 - diagonal(precision))
+        self.doubt[:] = (noise_df + self.doubt * (1 + surplus)) / (noise_df + 1)
+        df = CHILD_DF + value.shape[1]
+        weight = df / (CHILD_DF + squares)
         root = np.sqrt(weight)[:, None]
-        solved = precision @ design * root[..., None]
-        alpha *= root
-        surprise = alpha[:, :, None] * alpha[:, None, :] - precision
-        used_up = solved @ mean.error_factor
-        surprise += used_up @ used_up.mT
-        noise = points.noise_variance * self.doubt
-        squared_error = self.doubt * (1 + noise * diagonal(surprise))
-        self.doubt[:] = (noise_df + squared_error) / (noise_df + 1)
-        solved = _rows(solved * root[..., None])
+        solved *= root
+        solved_design = precision @ design * root[..., None]
+        used_up = solved_design @ mean.error_factor
+        surprise = solved[:, :, None] * solved[:, None, :] - precision + used_up @ used_up.mT
+        weighted = _rows(solved_design * root[..., None]).T
         return Sums(
-            solved.T @ _rows(design),
-            solved.T @ value.ravel(),
-            self._score(partials, surprise),
-            self._information(partials, precision, alpha, df),
-            np.minimum(squares, _WILD * df).sum(),
-            weight @ squares,
+            gram=weighted @ _rows(design),
+            moment=weighted @ value.ravel(),
+            score=self._score(partials, surprise),
+            information=self._information(partials, precision, solved, df),
+            squares=np.minimum(squares, _WILD * df).sum(),
+            weighted_squares=weight @ squares,
         )
 
     def _score(self, partials: Floats, surprise: Floats) -> Floats:
         by_visit = np.einsum("cbij,bij->cbi", partials, surprise).reshape(len(partials), -1)
         return np.ravel(by_visit @ _rows(self.kernel_design))
 
-    def _information(self, partials: Floats, precision: Floats, alpha: Floats, df: float) -> Floats:
-        """Less what each child's own scale would absorb."""
+    def _information(
+        self, partials: Floats, precision: Floats, solved: Floats, df: float
+    ) -> Floats:
+        """The average information, less what each child's own scale would absorb."""
         splines = self.kernel_design
-        moves = partials.mT @ (splines * alpha[..., None])
-        moves += (partials @ alpha[..., None]) * splines
-        moves = moves.transpose(1, 2, 0, 3).reshape(*alpha.shape, -1)  # K_j α, for every j
-        absorbed = np.vecmat(alpha, moves)
-        return (_rows(moves).T @ _rows(precision @ moves) - absorbed.T @ absorbed / df) / 2
+        moves = partials.mT @ (splines * solved[..., None])
+        moves += (partials @ solved[..., None]) * splines
+        moves = moves.transpose(1, 2, 0, 3).reshape(*solved.shape, -1)  # K_j v, for every j
+        absorbed = np.vecmat(solved, moves)
+        twice: Floats = _rows(moves).T @ _rows(precision @ moves) - absorbed.T @ absorbed / df
+        return twice / 2
 
 
 def _rows(batch: Floats) -> Floats:

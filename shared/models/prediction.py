@@ -19,6 +19,7 @@ from auxo.shared.models.visits import Visits
 _BLOCK = 2**14  # visits predicted at a time
 _MAX_CELLS = 2**19  # in a batch's covariance matrices
 _REWEIGHTINGS = 5
+_VOTES = 3  # the fewest visits among which one can be told to be a gross error
 
 
 @dataclass(frozen=True)
@@ -83,25 +84,42 @@ def _condition(
 ) -> tuple[Floats, Floats]:
     """The weights (b, m, k) of a batch's earlier visits, and the variance they explain (b, k)."""
     within = model.covariance(seen, seen) * (real[:, :, None] & real[:, None, :])
-    noise = _noise_given(model, within, residual * real, model.noise_variance(seen))
+    noise = _noise_given(model, within, residual * real, model.noise_variance(seen), real)
     between = model.covariance(seen, asked) * real[:, :, None]
     part = model.predictive_covariance(seen, asked)
     used = between if part is None else part * real[:, :, None]
-    weights = np.linalg.solve(_plus_diagonal(within, noise), used)
+    weights = np.asarray(np.linalg.solve(_plus_diagonal(within, noise), used), float)
     return weights, np.einsum("bmk,bmk->bk", weights, 2 * between - used)
 
 
 def _noise_given(
-    model: GrowthModel, within: Floats, residual: Floats, scale: Floats | float
+    model: GrowthModel, within: Floats, residual: Floats, scale: Floats | float, real: Bools
 ) -> Floats | float:
     """Each measurement's noise variance. Under t noise, EM steps raise it for outlying ones."""
-    df, noise = model.noise_df, scale
-    for _ in range(_REWEIGHTINGS if math.isfinite(df) else 0):
+    df = model.noise_df
+    if math.isinf(df):
+        return scale
+    outvoted = real.sum(axis=1, keepdims=True) >= _VOTES
+    noise: Floats = scale + outvoted * _gross_error(within, residual, scale, df) ** 2 / (df + 1)
+    for _ in range(_REWEIGHTINGS):
         precision = np.linalg.inv(_plus_diagonal(within, noise))
         error = noise * np.matvec(precision, residual)
         doubt = noise - noise**2 * np.diagonal(precision, axis1=1, axis2=2)
         noise = (df * scale + error**2 + doubt) / (df + 1)
     return noise
+
+
+def _gross_error(within: Floats, residual: Floats, scale: Floats | float, df: float) -> Floats:
+    """How far a child's oddest value is from its others, if noise explains that better than growth.
+
+    Elsewhere zero. EM would not find that mode from a start at which every value is believed.
+    """
+    precision = np.linalg.inv(_plus_diagonal(within, scale))
+    sharpness = np.diagonal(precision, axis1=1, axis2=2)
+    error = np.matvec(precision, residual) / sharpness
+    as_growth, as_noise = error**2 * sharpness, (df + 1) * np.log1p(error**2 / (df * scale))
+    oddest = as_growth == as_growth.max(axis=1, keepdims=True)
+    return np.where(oddest & (as_growth > np.maximum(as_noise, df)), error, 0)
 
 
 def _plus_diagonal(matrices: Floats, diagonal: Floats | float) -> Floats:
