@@ -15,7 +15,7 @@ from auxo.shared.norms.settings import NormSettings
 from auxo.shared.reports.norm import VIEWS
 from auxo.shared.reports.views import Views
 
-_NAME = [validate.Length(1, 200), validate.NoneOf(["id"], error="A norm holds no ids.")]
+_NAME = validate.Length(1, 200)
 
 
 def _names(most: int, default: Sequence[str], description: str) -> fields.List[str]:

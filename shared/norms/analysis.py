@@ -71,6 +71,7 @@ def _norm(outcome: Variable, fit: Fit, plain: Fit) -> Norm:
         fit.curves,
         plain.curves,
         NormExtent.of(sample),
+        np.array([fit.bias, plain.bias]),
     )
 
 

@@ -1,6 +1,7 @@
 """What makes a model impossible to fit, and the caveats on one that was fitted."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
 from auxo.shared.core.notices import Notice
 from auxo.shared.norms.fit import Fit
-from auxo.shared.norms.norm import Norm
+from auxo.shared.norms.norm import MAX_BIAS, Norm
 from auxo.shared.norms.regression import ROWS_PER_PARAMETER
 from auxo.shared.norms.result import NormCell, stratum_label
 from auxo.shared.norms.sample import FOLDS, Sample
@@ -19,7 +20,7 @@ _COLLINEAR, _NEARLY_COLLINEAR = 1e-9, 0.02  # of a covariate's variance within c
 _FEW_CHILDREN = 100
 _FEW_CODES = 7
 _EXTREME_Z = 5
-_BIAS_Z, _BIAS_ERRORS = 0.3, 3.5  # a cell's mean z matters, and is no accident, past both
+_NOTABLE_BIAS = 0.3
 _TAIL_Z, _TAIL_SHARE = 2, 0.0228
 
 
@@ -46,7 +47,7 @@ def caveats(norm: Norm, fit: Fit, cells: Sequence[NormCell]) -> list[Notice]:
         *(notice for values in fit.sample.predictors.covariates for notice in _on_coding(values)),
         *_on_design(fit.sample),
         *_on_sizes(norm, cells),
-        *_on_fit(fit, cells),
+        *_on_fit(norm, fit, cells),
     ]
 
 
@@ -96,22 +97,24 @@ def _on_sizes(norm: Norm, cells: Sequence[NormCell]) -> Iterator[Notice]:
         yield Notice("small_strata", f"{message}: {'; '.join(small)}.")
 
 
-def _on_fit(fit: Fit, cells: Sequence[NormCell]) -> Iterator[Notice]:
-    if biased := [cell for cell in cells if _is_biased(cell)]:
-        message = f"The curves miss the cohort's own children by over {_BIAS_Z} SD at"
-        yield Notice("poor_fit", f"{message}: {_listed(biased)}. Try less `smoothing`.")
+def _on_fit(norm: Norm, fit: Fit, cells: Sequence[NormCell]) -> Iterator[Notice]:
+    if (fit.bias > _NOTABLE_BIAS).any():
+        biased = list(compress(cells, fit.bias[norm.extent.covered] > _NOTABLE_BIAS))
+        yield Notice(
+            "poor_fit",
+            f"The curves miss the cohort's own children by over {_NOTABLE_BIAS} SD at:"
+            f" {_listed(biased)}. Where they miss by over {MAX_BIAS} SD, no z-score is given."
+            " Try less `smoothing`, or leave out infants, who grow too fast for yearly cells.",
+        )
     if extreme := int((np.abs(fit.z) > _EXTREME_Z).sum()):
         message = f"Rows over {_EXTREME_Z} SDs from their expected value were kept: {extreme:,}."
         yield Notice("extreme_rows", f"{message} Score the cohort against this norm to find them.")
-    low, high = np.mean(fit.z < -_TAIL_Z), np.mean(fit.z > _TAIL_Z)
-    chance = np.sqrt(_TAIL_SHARE / len(fit.z))
+    reach = _TAIL_Z * fit.z.std()  # a cohort's own scores are a little too close to zero
+    low, high = np.mean(fit.z < -reach), np.mean(fit.z > reach)
+    chance = np.sqrt(_TAIL_SHARE / norm.children)
     if max(abs(low - _TAIL_SHARE), abs(high - _TAIL_SHARE)) > max(_TAIL_SHARE / 2, 3 * chance):
-        message = f"{low:.1%} of the cohort score below -2 and {high:.1%} above +2, where 2.3% are"
+        message = f"{low:.1%} of the cohort lie 2 SDs low and {high:.1%} 2 SDs high, where 2.3% are"
         yield Notice("not_normal", f"{message} expected. Try the logarithm of a skewed outcome.")
-
-
-def _is_biased(cell: NormCell) -> bool:
-    return cell.n > 0 and abs(cell.mean_z or 0) > max(_BIAS_Z, _BIAS_ERRORS / cell.n**0.5)
 
 
 def _listed(cells: Sequence[NormCell], most: int = 6) -> str:

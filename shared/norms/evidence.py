@@ -18,8 +18,7 @@ from auxo.shared.norms.result import (
     NormModel,
 )
 from auxo.shared.norms.sample import Layout, Sample
-
-_SHAPIRO_ROWS = (3, 5000)  # between which its p value holds
+from auxo.shared.numerics.normality import shapiro_wilk
 
 
 def summarise(fit: Fit) -> NormModel:
@@ -62,8 +61,8 @@ def describe_cells(norm: Norm, fit: Fit, plain: Fit) -> list[NormCell]:
         "sd": np.exp(fit.curves.log_variance @ design.T / 2),
         "unadjusted_sd": np.exp(plain.curves.log_variance @ design.T / 2),
         "mean_z": layout.sum(fit.z) / n,
-        "normality_p": _shapiro_wilk(layout, fit.residuals),
-        "unadjusted_normality_p": _shapiro_wilk(layout, plain.residuals),
+        "normality_p": _normality(layout, fit.residuals),
+        "unadjusted_normality_p": _normality(layout, plain.residuals),
     }
     names = ["intercept", *(term for variable in norm.covariates for term in variable.terms)]
     raw = np.where(layout.n[..., None] > 0, fit.raw, np.nan).tolist()
@@ -96,16 +95,5 @@ def _cell_rmse(sample: Sample) -> Floats:
     return np.asarray(np.sqrt(sse / np.where(freedom > 0, freedom, np.nan)) * sample.unit[-1])
 
 
-def _shapiro_wilk(layout: Layout, residuals: Floats) -> Floats:
-    """Each cell's p value. One that is too large for the test gives evenly spaced rows."""
-    from scipy.stats import shapiro  # here, since it is slow to load
-
-    def p_value(values: Floats) -> float:
-        fewest, most = _SHAPIRO_ROWS
-        if len(values) < fewest:
-            return np.nan
-        values = values[:: -(-len(values) // most)]
-        spread = np.ptp(values)
-        return float(shapiro(values / spread).pvalue) if spread > 0 else np.nan
-
-    return np.reshape([p_value(residuals[rows]) for rows in layout.rows], layout.shape)
+def _normality(layout: Layout, residuals: Floats) -> Floats:
+    return np.reshape([shapiro_wilk(residuals[rows]) for rows in layout.rows], layout.shape)

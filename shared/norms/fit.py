@@ -13,7 +13,8 @@ from auxo.shared.norms.sample import FOLDS, Sample
 from auxo.shared.norms.smoothing import smooth_log_variance, smooth_slopes
 
 _ALL_ROWS = FOLDS  # the fit that comes after those that each leave one fold out
-_LEAST_SD = 1e-9  # of the outcome's range, so that an exact fit still has a variance
+_LEAST_SD = 1e-6  # of the outcome's range, so that an exact fit still has a variance
+_BEYOND_CHANCE = 4  # standard errors
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ class Fit:
             splines, layout.stratum, self.sample.predictors.age_years
         )
         return np.asarray(self.residuals / np.exp(log_variance[0] / 2))
+
+    @cached_property
+    def bias(self) -> Floats:
+        """Per cell, the largest |mean z| in a quarter of its year, if that is beyond chance."""
+        layout = self.sample.layout
+        quarter = layout.cell * 4 + (self.sample.predictors.age_years % 1 * 4).astype(np.int64)
+        n = np.maximum(np.bincount(quarter, minlength=4 * layout.n.size), 1)
+        mean = np.abs(np.bincount(quarter, self.z, len(n))) / n
+        real = np.where(mean * np.sqrt(n) > _BEYOND_CHANCE, mean, 0)
+        return np.asarray(real.reshape(*layout.shape, 4).max(-1))
 
 
 @dataclass(frozen=True)

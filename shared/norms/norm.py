@@ -1,13 +1,13 @@
 """A fitted norm, and scoring against it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.cohort import SEXES, Cohort
+from auxo.shared.cohort.cohort import SEXES, Cohort, Sex
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.norms.extent import NormExtent
@@ -15,6 +15,9 @@ from auxo.shared.norms.smoothing import AgeGrid
 from auxo.shared.norms.variables import Predictors, Variable, first_reasons
 from auxo.shared.references.reference import Coverage, Description, Scores
 
+MAX_BIAS = 0.5  # SDs by which a norm may miss its own cohort, at an age that it scores
+
+_POOR_FIT = Notice("poor_fit", "The norm does not fit its own cohort at this age.")
 _NO_STRATUM = Notice("unknown_stratum", "The norm has no such combination of strata.")
 _NO_AGE = Notice("age_not_covered", "The norm's cohort has no children near this age.")
 _NO_LEVEL = Notice("unknown_level", "No child in this stratum had this level of a covariate.")
@@ -50,8 +53,9 @@ class NormStratum:
 class Expectation:
     """What a norm expects of n rows. The unadjusted values need no covariates."""
 
-    adjusted: Floats  # (2, n) the mean and the SD; NaN where there is a reason
+    adjusted: Floats  # (2, n) the mean and the SD; NaN where they cannot be worked out
     unadjusted: Floats  # (2, n)
+    misfit: Bools  # (2, n) where each of the two is too far from the cohort to score against
     reasons: Reasons
     flags: dict[str, Bools]
 
@@ -69,11 +73,12 @@ class Norm:
     adjusted: NormCurves
     unadjusted: NormCurves
     extent: NormExtent
+    bias: Floats  # (2, strata, years) the sizes of the adjusted and the unadjusted curves' misses
 
     def describe(self) -> Description:
         given = ", ".join(["age", *(v.name for v in [*self.stratified_by, *self.covariates])])
         source = f"An MS² norm for {self.outcome.name}, given {given}: {self.children:,} children."
-        coverage = [self._coverage(index) for index in range(len(self.strata))]
+        coverage = [covered for sex in (*SEXES, None) for covered in self._coverage(sex)]
         return Description(source, "Those of the cohort that it was fitted on.", coverage)
 
     def groups(self) -> Mapping[str | None, int]:
@@ -87,20 +92,17 @@ class Norm:
         found = self.expect(
             Predictors.read(cohort, self.stratified_by, self.covariates), cohort.reasons
         )
-        (expected, sd), (plain, plain_sd) = found.adjusted, found.unadjusted
+        means, sds = np.stack([found.adjusted, found.unadjusted], axis=1)
+        z, unadjusted_z = np.where(found.misfit, np.nan, (outcome.values - means) / sds)
         return Scores(
             row=np.arange(len(cohort)),
             measure=pa.repeat(self.outcome.name, len(cohort)),
             value=outcome.values,
             corrected_age_years=cohort.age_years,
-            z=(outcome.values - expected) / sd,
+            z=z,
             reasons=found.reasons.merge(outcome.reasons),
             flags=found.flags,
-            extras={
-                "expected": expected,
-                "sd": sd,
-                "unadjusted_z": (outcome.values - plain) / plain_sd,
-            },
+            extras={"expected": means[0], "sd": sds[0], "unadjusted_z": unadjusted_z},
         )
 
     def expect(self, given: Predictors, reasons: Reasons) -> Expectation:
@@ -116,10 +118,12 @@ class Norm:
             "beyond_ages_seen": placed & self.extent.beyond_ages(stratum, year, age_years),
             "beyond_covariates_seen": reasons.ok & self.extent.beyond(stratum, year, design),
         }
+        misfit = self.bias[:, stratum, year] > MAX_BIAS
         return Expectation(
             np.where(reasons.ok, adjusted, np.nan),
             np.where(placed, unadjusted, np.nan),
-            reasons,
+            misfit,
+            reasons.add(misfit[0], _POOR_FIT),
             flags,
         )
 
@@ -134,17 +138,9 @@ class Norm:
         outside = (year != exact) | ~self.extent.covered[stratum, year]
         return stratum, year, reasons.add(outside, _NO_AGE)
 
-    def _coverage(self, index: int) -> Coverage:
-        stratum = self.strata[index]
-        sex = next((sex for sex in SEXES if sex == stratum.levels.get("sex")), None)
-        others = {name: level for name, level in stratum.levels.items() if name != "sex"}
-        ages = self.grid.midyears[self.extent.covered[index]]
-        return Coverage(
-            self.outcome.name,
-            sex,
-            float(ages[0] - 0.5),
-            float(ages[-1] + 0.5),
-            group=", ".join(others.values()) or None,
-            n=stratum.n,
-            children=stratum.children,
-        )
+    def _coverage(self, sex: Sex | None) -> Iterator[Coverage]:
+        own = [i for i, stratum in enumerate(self.strata) if stratum.levels.get("sex") == sex]
+        if own:
+            first, last = self.grid.midyears[self.extent.covered[own].any(0)][[0, -1]].tolist()
+            n = sum(self.strata[i].n for i in own)
+            yield Coverage(self.outcome.name, sex, first - 0.5, last + 0.5, n=n)

@@ -123,6 +123,6 @@ class NormResult(Result):
 
 
 def stratum_label(levels: dict[str, str]) -> str:
-    """Such as `female, site 2`. A bare code would not say what it is a code for."""
-    parts = [level if name == "sex" else f"{name} {level}" for name, level in levels.items()]
+    """Such as `female, site 2`. A level as short as `2` or `yes` needs its column's name."""
+    parts = [level if len(level) > 3 else f"{name} {level}" for name, level in levels.items()]
     return ", ".join(parts) or "all children"

@@ -99,7 +99,7 @@ class Sample:
         example = np.empty(len(self.layout.keys), np.int64)
         example[self.layout.stratum] = np.arange(len(self))
         strata = self.predictors.strata
-        return [{one.variable.name: str(one.at(row)) for one in strata} for row in example]
+        return [{one.variable.name: str(one.at(row)) for one in strata} for row in example.tolist()]
 
     @cached_property
     def origin(self) -> Floats:

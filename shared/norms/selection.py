@@ -105,7 +105,7 @@ class Study:
     def _children(self, rows: Ints) -> Ints:
         """Numbered from 0 as they come. A row with no id is its own child."""
         known = self._known_child(rows)
-        return np.cumsum((known < 0) | (np.diff(known, prepend=-1) != 0)) - 1
+        return np.asarray(np.cumsum((known < 0) | (np.diff(known, prepend=-1) != 0)) - 1)
 
     def _variables(self) -> list[Values]:
         return list({v.variable: v for model in self.models for v in model.variables}.values())

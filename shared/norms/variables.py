@@ -34,6 +34,8 @@ class Variable:
 
     @classmethod
     def categorical(cls, cohort: Cohort, name: str, role: Role) -> Self:
+        if cohort.labels(name) is cohort.ids:
+            raise InputError("ids_as_categories", "A norm must hold no ids.", column=name)
         levels = pc.unique(_labels(cohort, name)).drop_null()
         if len(levels) > MAX_LEVELS:
             message = f"`{name}` has {len(levels):,} values: too many for categories."
@@ -106,7 +108,7 @@ class Values:
         used = np.bincount(codes) > 0
         levels = tuple(self.variable.levels[code] for code in np.flatnonzero(used))
         variable = replace(self.variable, levels=levels)
-        return type(self)(variable, (np.cumsum(used) - 1.0)[codes], self.reasons)
+        return type(self)(variable, np.cumsum(used, dtype=np.float64)[codes] - 1, self.reasons)
 
 
 @dataclass(frozen=True)
@@ -160,13 +162,14 @@ def read_covariate(cohort: Cohort, name: str, categorical: bool) -> Values:
 
     Text in a few cells of a numeric column only costs those rows.
     """
-    if not categorical and name != "sex":
+    if not categorical:
         found = Variable(name, "covariate").read(cohort)
-        numbers = int(found.reasons.ok.sum())
-        if name not in cohort.others.column_names or 2 * numbers >= _filled(cohort, name):
+        numbers = found.reasons.ok.sum()
+        texts = [i for i, why in enumerate(found.reasons.known) if why.code == "unreadable_number"]
+        if numbers >= np.isin(found.reasons.index, texts).sum():
             return found
         if numbers:
-            message = f"`{name}` mixes text and numbers. Mend it, or list it in `categorical`."
+            message = f"Most of `{name}` is not numbers. Mend it, or list it in `categorical`."
             raise InputError("mixed_column", message, column=name)
     return Variable.categorical(cohort, name, "covariate").read(cohort)
 
@@ -174,10 +177,6 @@ def read_covariate(cohort: Cohort, name: str, categorical: bool) -> Values:
 def first_reasons(reasons: Reasons, variables: Sequence[Values]) -> Reasons:
     """`reasons`, and then those of each variable in turn."""
     return reduce(Reasons.merge, (values.reasons for values in variables), reasons)
-
-
-def _filled(cohort: Cohort, name: str) -> int:
-    return len(cohort) - int(cohort.labels(name).null_count)
 
 
 def _labels(cohort: Cohort, name: str) -> pa.Array:

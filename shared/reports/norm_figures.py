@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import cycle, product
 from textwrap import fill
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PANELS = 24
-_AGE = "Age (years)"
+_LINES = list(product(["-", "--", ":"], SERIES_COLOURS))
 
 
 def draw_coefficients(result: NormResult, cells: Sequence[NormCell], figure: "Figure") -> None:
@@ -25,12 +25,13 @@ def draw_coefficients(result: NormResult, cells: Sequence[NormCell], figure: "Fi
     panels = _panels(
         figure, [f"Slope on {term}" if i else "Intercept" for i, term in enumerate(terms)]
     )
-    for (label, own), colour in zip(_by_stratum(cells).items(), cycle(SERIES_COLOURS)):
+    for (label, own), (dash, colour) in zip(_by_stratum(cells).items(), cycle(_LINES)):
         ages = [cell.age_years for cell in own]
+        coefficients = np.array([[(c.raw, c.smoothed) for c in x.coefficients] for x in own], float)
         for index, axes in enumerate(panels):
-            found = [cell.coefficients[index] for cell in own]
-            axes.plot(ages, [one.raw for one in found], "o", color=colour, ms=3, alpha=0.45, mew=0)
-            axes.plot(ages, [one.smoothed for one in found], color=colour, label=_wrapped(label))
+            raw, smoothed = coefficients[:, index].T
+            axes.plot(ages, raw, "o", color=colour, ms=3, alpha=0.5, mew=0)
+            axes.plot(ages, smoothed, dash, color=colour, label=_wrapped(label))
     for axes in panels[1:]:
         axes.axhline(0, color=MUTED, linewidth=0.7)
     _label_by_age(figure, panels, result.outcome)
@@ -64,8 +65,10 @@ def draw_distributions(result: NormResult, builds: Sequence[NormBuild], figure: 
     panels = _panels(figure, list(groups), height=3.1)
     for axes, own in zip(panels, groups.values(), strict=False):
         axes.set(yticks=[], xlabel=result.outcome)
+        axes.grid(False)
         axes.spines["left"].set_visible(False)
-        if own[0].unadjusted_expected is None or np.isnan(own[0].unadjusted_expected):
+        if not np.isfinite(np.array(own[0].unadjusted_sd, float)):
+            axes.set_axis_off()
             axes.text(0.5, 0.5, _wrapped(own[0].message or ""), ha="center", color=MUTED)
         else:
             _draw_builds(axes, own)
@@ -100,6 +103,7 @@ def _panels(figure: "Figure", titles: Sequence[str], height: float = 2.6) -> lis
     columns = min(len(shown), 2)
     rows = -(-len(shown) // columns)
     figure.set_size_inches(9, max(0.7 + height * rows, 4))
+    figure.set_layout_engine("constrained", hspace=0.06, wspace=0.05)
     if len(shown) < len(titles):
         figure.suptitle(f"The first {len(shown)} of {len(titles)}. The tables have them all.")
     return [
@@ -112,13 +116,11 @@ def _label_by_age(figure: "Figure", panels: Sequence["Axes"], outcome: str) -> N
     for axes in panels:
         axes.locator_params("x", integer=True)
     for axes in panels[-2:]:
-        axes.set_xlabel(_AGE)
+        axes.set_xlabel("Age (years)")
     figure.supylabel(outcome, fontsize="medium")
     lines, labels = panels[0].get_legend_handles_labels()
-    most = len(SERIES_COLOURS) * 2
-    figure.legend(
-        lines[:most], labels[:most], loc="outside upper center", ncols=2 if len(lines) else 1
-    )
+    most, columns = len(_LINES), 2 if len(lines) <= 4 else 3
+    figure.legend(lines[:most], labels[:most], loc="outside lower center", ncols=columns)
 
 
 def _wrapped(text: str) -> str:
