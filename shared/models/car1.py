@@ -10,7 +10,6 @@ from auxo.shared.core.arrays import Floats
 from auxo.shared.models.model import Convergence
 from auxo.shared.models.reml import ChildSums, Profile, search
 from auxo.shared.models.visits import Visits
-from auxo.shared.numerics.products import independent_columns
 from auxo.shared.numerics.runs import Runs
 
 _STEP = 1e-6  # in log decay, for its derivative
@@ -32,29 +31,21 @@ class Maximum:
 
 @dataclass(frozen=True)
 class Likelihood:
-    """For accuracy, X is made orthonormal and y has its least-squares fit taken out."""
+    """For accuracy, y has its least-squares fit taken out."""
 
     children: Runs
     zxy: Floats  # (n, 2 + p + 1)
     before: Floats  # the same, one row earlier
     gap_months: Floats  # (n,) since the child's last visit; infinite at its first
-    fixed_basis: Floats  # X = design @ fixed_basis
     least_squares: Floats  # (p,)
-    log_gram: float  # log|design'design|, which an orthonormal X leaves out of the deviance
 
     @classmethod
     def of(cls, visits: Visits, design: Floats) -> Self:
-        gram = design.T @ design
-        kept = independent_columns(gram)
-        root = np.linalg.cholesky(gram[np.ix_(kept, kept)])
-        basis = np.zeros((len(gram), len(kept)))
-        basis[kept] = np.linalg.inv(root).T
-        months, x = 12 * visits.age_years, design @ basis
-        effects = visits.value @ x
-        zxy = np.column_stack([np.ones_like(months), months, x, visits.value - x @ effects])
+        effects = np.asarray(np.linalg.solve(design.T @ design, visits.value @ design), float)
+        months, residual = 12 * visits.age_years, visits.value - design @ effects
+        zxy = np.column_stack([np.ones_like(months), months, design, residual])
         gaps = np.where(visits.children.position > 0, np.diff(months, prepend=0), np.inf)
-        log_gram = float(2 * np.log(np.diag(root)).sum())
-        return cls(visits.children, zxy, np.roll(zxy, 1, axis=0), gaps, basis, effects, log_gram)
+        return cls(visits.children, zxy, np.roll(zxy, 1, axis=0), gaps, effects)
 
     def maximise(self) -> Maximum:
         """A singular fit gives way to a random slope alone, if that costs under 2 in deviance."""

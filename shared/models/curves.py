@@ -12,6 +12,8 @@ from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.products import cross_products, independent_columns, square_root
 from auxo.shared.numerics.splines import SplineBasis
 
+_GRID_SIZE = 14
+
 
 def continued(basis: SplineBasis, x: Floats) -> Floats:
     """The basis at x, continued as a straight line past each end, where a holdout may lie."""
@@ -36,20 +38,20 @@ class Smoother:
     smoothing: Floats  # λ, (n_lambda,)
 
     @classmethod
-    def of(cls, gram: Floats, penalty: Floats, relative_smoothing: Floats) -> Self:
-        """λ is `relative_smoothing` times the ratio of G's trace to P's."""
+    def of(cls, gram: Floats, penalty: Floats, least: float) -> Self:
+        """λ runs down to `least`, from where the penalty outweighs the data a hundredfold."""
         unit = np.trace(gram) / np.trace(penalty)
         ridge = 1e-12 * np.trace(gram) * np.eye(len(gram))
         rough, transform = scipy.linalg.eigh(unit * penalty, gram + unit * penalty + ridge)
-        shrinkage = 1 / (1 + np.outer(relative_smoothing - 1, rough))
-        return cls(transform, shrinkage, unit * relative_smoothing)
+        smoothing = np.geomspace(max(100 * unit, least), least, _GRID_SIZE)
+        return cls(transform, 1 / (1 + np.outer(smoothing / unit - 1, rough)), smoothing)
 
     def solve(self, moments: Floats) -> Floats:
         """The coefficients at each λ, (n_lambda, p)."""
         return (self.shrinkage * (moments @ self.transform)) @ self.transform.T
 
     def best(self, squares: Floats, scores: Iterable[Floats]) -> int:
-        """The λ with the least error when each child in turn is left out.
+        """The λ with the least error when each child in turn is left out; of equals, the largest.
 
         To first order (the iGCV of Xiao et al.) that is the sum of `squares` + 2 Σ g'(G + λP)⁻¹g,
         where `scores` gives, for each λ, every child's g = X'(y - fit), shaped (n_children, p).
@@ -58,7 +60,8 @@ class Smoother:
             np.sum((score @ self.transform) ** 2 @ shrinkage)
             for score, shrinkage in zip(scores, self.shrinkage, strict=True)
         ]
-        return int(np.argmin(squares + 2 * np.array(optimism)))
+        errors = squares + 2 * np.array(optimism)
+        return int(np.argmax(errors <= errors.min() + 1e-7 * abs(errors.min())))
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class MeanCurve:
         children, x = visits.children, design(visits)
         weight = 1 / children.sizes[children.index]
         weighted = x * weight[:, None]
-        smoother = Smoother.of(weighted.T @ x, design.penalty(), np.logspace(-4, 3, 15))
+        smoother = Smoother.of(weighted.T @ x, design.penalty(), least=1e-3)
         candidates = smoother.solve(visits.value @ weighted)
         errors = visits.value[:, None] - x @ candidates.T
         scores = cross_products(children, errors, weighted).swapaxes(0, 1)

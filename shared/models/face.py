@@ -19,8 +19,6 @@ from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.products import cross_products
 from auxo.shared.numerics.splines import SplineBasis
 
-_RELATIVE_SMOOTHING = np.logspace(-4, 2, 13)
-
 
 @dataclass(frozen=True)
 class Components:
@@ -47,9 +45,9 @@ def fit_face(visits: Visits, residual: Floats, size: int, share: float) -> Compo
     Least squares can put s² at or below 0, so it is held at or above its likeliest value.
     """
     basis = SplineBasis.spanning(visits.age_years, size)
-    sums = _Sums.of(visits, basis, residual)
+    sums = ResidualSums.of(visits, basis, residual)
     gram, moments = sums.normal_equations()
-    smoother = Smoother.of(gram, _penalty(basis), _RELATIVE_SMOOTHING)
+    smoother = Smoother.of(gram, _penalty(basis), least=0.1)
     candidates = smoother.solve(moments)
     squares = np.einsum("lp,lp->l", candidates @ gram - 2 * moments, candidates)
     best = smoother.best(squares, map(sums.scores, candidates))
@@ -59,7 +57,7 @@ def fit_face(visits: Visits, residual: Floats, size: int, share: float) -> Compo
 
 
 @dataclass(frozen=True)
-class _Sums:
+class ResidualSums:
     """Each child's B'B, B'r, r'r and number of visits."""
 
     bb: Floats  # (n_children, c, c)

@@ -16,6 +16,7 @@ from auxo.shared.core.notices import Notice
 from auxo.shared.models.curves import MeanCurve, MeanDesign
 from auxo.shared.models.face import Components
 from auxo.shared.models.fpca import Fpca, FpcaOptions, fit_in_turn
+from auxo.shared.models.model import Convergence
 from auxo.shared.models.reml import ChildSums, Profile, named_effects, search
 from auxo.shared.models.visits import Visits
 
@@ -40,14 +41,12 @@ class Fcr(Fpca):
         design = MeanDesign.of(visits, options.mean_basis_size, linear_terms=True)
         curve, components = fit_in_turn(visits, design, options)
         joint = _Joint.of(visits, design, components)
-        ratios = np.maximum(components.variances / components.noise_variance, 0.1)
-        start = [*np.log(ratios), np.log(curve.smoothing * visits.children.sizes.mean())]
-        bounds = [(value - 20, value + 15) for value in start]
-        found, convergence = search(joint.deviance, start, bounds, len(visits.children))
+        smoothing = curve.smoothing * visits.children.sizes.mean()  # per row, not per child
+        found, convergence = joint.maximise(components, smoothing)
         best = joint.profile(found)
         coefficients = best.fixed_effects.copy()
         coefficients[: design.basis.size] += visits.value.mean()
-        variances = np.exp(found[:-1]) * best.variance
+        variances = np.sinh(found[:-1]) ** 2 * best.variance
         return cls(
             convergence,
             MeanCurve(design, coefficients, best.effects_factor(), float(np.exp(found[-1]))),
@@ -62,7 +61,7 @@ class Fcr(Fpca):
         return named_effects(self.terms, effects, factor) | super().parameters()
 
     def notices(self) -> list[Notice]:
-        kept = self.curve.design.scales.any(axis=1)
+        kept = self.curve.design.scales.sum(axis=1)
         return [
             Notice("covariate_dropped", f"`{name}` is constant, or repeats the terms before it.")
             for name, used in zip(self.terms[1:], kept[1:], strict=True)
@@ -72,7 +71,7 @@ class Fcr(Fpca):
 
 @dataclass(frozen=True)
 class _Joint:
-    """The parameters are logs: of each component's variance over s², and of the mean's λ."""
+    """The parameters are arcsinh(SD / noise SD) for each component, and the mean's log λ."""
 
     sums: ChildSums
     penalty: Floats
@@ -86,13 +85,24 @@ class _Joint:
         sums = ChildSums.of(visits.children, zxy, z.shape[1], len(x) - (x.shape[1] - rank))
         return cls(sums, design.penalty(), rank)
 
+    def maximise(self, start: Components, smoothing: float) -> tuple[Floats, Convergence]:
+        ratios = np.maximum(start.variances / start.noise_variance, 0.1)
+        children, log_smoothing = len(self.sums.zz), np.log(smoothing)
+        return search(
+            self.deviance,
+            [*np.arcsinh(np.sqrt(ratios)), log_smoothing],
+            [(-9.0, 9.0)] * len(ratios) + [(log_smoothing - 15, log_smoothing + 15)],
+            children,
+            units=np.append(np.full(len(ratios), 0.6), np.sqrt(2 * children / self.rank)),
+        )
+
     def profile(self, parameters: Floats) -> Profile:
-        factor = np.diag(np.exp(parameters[:-1] / 2))
+        factor = np.diag(np.sinh(parameters[:-1]))
         return Profile.at(self.sums, factor, np.exp(parameters[-1]) * self.penalty)
 
     def deviance(self, parameters: Floats) -> tuple[float, Floats]:
         best = self.profile(parameters)
         by_smoothing = np.sum(best.sensitivity[:-1, :-1] * self.penalty)
-        gradient = np.append(np.diag(best.gradient()), by_smoothing) * np.exp(parameters)
-        gradient[-1] -= self.rank
+        by_spread = np.diag(best.gradient()) * np.sinh(2 * parameters[:-1])
+        gradient = np.append(by_spread, by_smoothing * np.exp(parameters[-1]) - self.rank)
         return best.deviance - self.rank * parameters[-1], gradient

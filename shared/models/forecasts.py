@@ -92,7 +92,7 @@ def forecast(
     reasons = children.reasons.take(who)
     for where, reason in _beyond(fitted, asked.male, asked.age_years):
         reasons = reasons.add(where, reason)
-    reasons = reasons.add(np.isnan(asked.covariates).any(axis=1), _NO_COVARIATE)
+    reasons = reasons.add(np.isnan(asked.covariates.sum(axis=1)), _NO_COVARIATE)
     seen, values = sample.visits(), np.full((3, len(who)), np.nan)
     found = predict(fitted.restore(), seen, asked.take(reasons.ok), level)
     values[:, reasons.ok] = found.value, found.lower, found.upper

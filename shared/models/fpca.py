@@ -22,7 +22,7 @@ class FpcaOptions:
     ] = 15
     covariance_basis_size: Annotated[
         int, Meta(ge=4, le=20, description="Cubic B-splines along each side of the covariance.")
-    ] = 10
+    ] = 12
     variance_explained: Annotated[
         float, Meta(ge=0.5, le=1, description="The share of variance that the components keep.")
     ] = 1.0
@@ -31,7 +31,7 @@ class FpcaOptions:
 @dataclass(frozen=True)
 class Fpca(GrowthModel):
     options: ClassVar[type] = FpcaOptions
-    cost: ClassVar[float] = 0.6
+    cost: ClassVar[float] = 0.8
     curve: MeanCurve
     components: Components
 

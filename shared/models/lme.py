@@ -13,12 +13,11 @@ from msgspec import Meta
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.notices import Notice
 from auxo.shared.models.car1 import Likelihood
+from auxo.shared.models.knots import RegressionSpline
 from auxo.shared.models.model import GrowthModel
 from auxo.shared.models.reml import named_effects
-from auxo.shared.models.visits import Visits, are_infants
+from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.runs import Runs
-
-_INFANT_KNOTS_MONTHS = np.array([3.0, 6.0, 12.0, 18.0])
 
 
 @dataclass(frozen=True)
@@ -37,46 +36,47 @@ class LmeOptions:
 @dataclass(frozen=True)
 class Lme(GrowthModel):
     options: ClassVar[type] = LmeOptions
-    knots_months: Floats
-    fixed_effects: Floats  # (p,) in the order of `_design`; 0 for a term that the data cannot fix
+    spline: RegressionSpline
+    fixed_effects: Floats  # (p,)
     effects_factor: Floats  # (p, p) F, with FF' the covariance of the fixed effects
     random_covariance: Floats  # (2, 2) of the intercept at birth and the slope per month
     residual_variance: float
     decay_per_month: float  # -log(rho)
     repeat_variance: float  # between measurements of one child on one day
-    reml_log_likelihood: float
-    residual_correlation_in_prediction: bool
+    deviance: float
+    options_used: LmeOptions
 
     @classmethod
     def fit(cls, visits: Visits, options: LmeOptions) -> Self:
         daily, repeat_variance = _average_same_day(visits)
-        knots = _knots(12 * daily.age_years, options.knots_months)
-        likelihood = Likelihood.of(daily, _design(daily, knots))
+        spline = RegressionSpline.choose(daily, options.knots_months)
+        likelihood = Likelihood.of(daily, spline.design(daily))
         found = likelihood.maximise()
         best = found.profile
         return cls(
             found.convergence,
-            knots,
-            fixed_effects=likelihood.fixed_basis @ (likelihood.least_squares + best.fixed_effects),
-            effects_factor=likelihood.fixed_basis @ best.effects_factor(),
+            spline,
+            fixed_effects=likelihood.least_squares + best.fixed_effects,
+            effects_factor=best.effects_factor(),
             random_covariance=best.variance * found.factor @ found.factor.T,
             residual_variance=best.variance,
             decay_per_month=found.decay_per_month,
             repeat_variance=max(repeat_variance, 1e-8 * best.variance),
-            reml_log_likelihood=-(best.deviance + likelihood.log_gram) / 2,
-            residual_correlation_in_prediction=options.residual_correlation_in_prediction,
+            deviance=best.deviance,
+            options_used=options,
         )
 
     def parameters(self) -> dict[str, Any]:
-        knots = (f"k{knot:g}" for knot in self.knots_months)
-        names = ["(Intercept)", "t", "I(t^2)", "I(t^3)", *knots, "male"]
+        """In terms of the paper's truncated powers of age."""
+        powers = self.spline.to_powers()
+        effects, factor = powers @ self.fixed_effects, powers @ self.effects_factor
         intercept_sd, slope_sd = np.sqrt(np.diag(self.random_covariance))
         scale = intercept_sd * slope_sd
         return {
             "time_unit": "month (30.4375 days)",
-            "knots_months": self.knots_months,
-            "reml_log_likelihood": self.reml_log_likelihood,
-            **named_effects(names, self.fixed_effects, self.effects_factor),
+            "knots_months": self.spline.knots_months,
+            "reml_log_likelihood": np.linalg.slogdet(powers)[1] - self.deviance / 2,
+            **named_effects(self.spline.terms, effects, factor),
             "intercept_sd": intercept_sd,
             "slope_sd": slope_sd,
             "intercept_slope_correlation": self.random_covariance[0, 1] / scale if scale else None,
@@ -86,8 +86,8 @@ class Lme(GrowthModel):
         }
 
     def notices(self) -> list[Notice]:
-        notices = []
-        if not self.effects_factor[:-1].any(axis=1).all():
+        notices, asked = [], set(self.options_used.knots_months or ())
+        if self.spline.degree < 3 or len(self.spline.knots_months) < len(asked):
             message = "The ages seen cannot fix every term of the spline, so some were left out."
             notices.append(Notice("spline_reduced", message))
         if not self.random_covariance[0, 0]:
@@ -96,10 +96,10 @@ class Lme(GrowthModel):
         return notices
 
     def mean(self, at: Visits) -> Floats:
-        return _design(at, self.knots_months) @ self.fixed_effects
+        return self.spline.design(at) @ self.fixed_effects
 
     def mean_error(self, at: Visits) -> Floats:
-        return _design(at, self.knots_months) @ self.effects_factor
+        return self.spline.design(at) @ self.effects_factor
 
     def covariance(self, left: Visits, right: Visits) -> Floats:
         years_apart = np.abs(left.age_years[:, :, None] - right.age_years[:, None, :])
@@ -107,7 +107,8 @@ class Lme(GrowthModel):
         return self._random_part(left, right) + self.residual_variance * correlation
 
     def predictive_covariance(self, left: Visits, right: Visits) -> Floats | None:
-        return None if self.residual_correlation_in_prediction else self._random_part(left, right)
+        whole = self.options_used.residual_correlation_in_prediction
+        return None if whole else self._random_part(left, right)
 
     def noise_variance(self, at: Visits) -> float:
         return self.repeat_variance
@@ -118,25 +119,6 @@ class Lme(GrowthModel):
 
 def _line(at: Visits) -> Floats:
     return np.stack([np.ones_like(at.age_years), 12 * at.age_years], axis=-1)
-
-
-def _design(at: Visits, knots_months: Floats) -> Floats:
-    """1, t, t², t³, (t - knot)₊³ for each knot, and male."""
-    months = 12 * at.age_years
-    past = np.maximum(months - np.append(0, knots_months)[:, None], 0)
-    return np.vstack([np.ones_like(months), months, months**2, past * past * past, at.male]).T
-
-
-def _knots(months: Floats, given: list[float] | None) -> Floats:
-    """Default knots have at least five visits on each side."""
-    if given is not None:
-        return np.unique(np.array(given, float))
-    knots = _INFANT_KNOTS_MONTHS
-    if not are_infants(months / 12):
-        count = int(np.clip(np.ptp(months) / 30, 4, 10))
-        knots = np.unique(np.quantile(months, np.arange(1, count + 1) / (count + 1)).round(2))
-    side = np.sign(months - knots[:, None])
-    return knots[np.minimum((side < 0).sum(1), (side > 0).sum(1)) >= 5]
 
 
 def _average_same_day(visits: Visits) -> tuple[Visits, float]:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.models.model import Convergence
-from auxo.shared.numerics.products import cross_products, square_root
+from auxo.shared.numerics.products import cross_products, invert_small, square_root
 from auxo.shared.numerics.runs import Runs
 
 _GRADIENT_TOLERANCE = 1e-4  # of the deviance per child
@@ -34,7 +34,7 @@ class ChildSums:
     def of(cls, children: Runs, zxy: Floats, k: int, df: int) -> Self:
         """From the rows of [Z X y]."""
         products = cross_products(children, zxy[:, :k], zxy)
-        return cls(products[..., :k], products[..., k:], (zxy.T @ zxy)[k:, k:], df)
+        return cls(products[..., :k].copy(), products[..., k:].copy(), (zxy.T @ zxy)[k:, k:], df)
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,16 @@ class Profile:
 
     @classmethod
     def at(cls, sums: ChildSums, factor: Floats, penalty: Floats | float = 0.0) -> Self:
-        inner = factor.T @ sums.zz @ factor + np.eye(len(factor))
-        posterior = factor @ np.linalg.inv(inner) @ factor.T
+        inner, log_determinants = invert_small(factor.T @ sums.zz @ factor + np.eye(len(factor)))
+        posterior = factor @ inner @ factor.T
         shrunk = posterior @ sums.zw
-        gram = sums.ww - np.tensordot(sums.zw, shrunk, ((0, 1), (0, 1)))  # W'V⁻¹W
+        gram = sums.ww - _stacked(sums.zw).T @ _stacked(shrunk)  # W'V⁻¹W
         information = gram[:-1, :-1] + penalty
-        inverse = np.linalg.inv(information)
+        inverse = np.asarray(np.linalg.inv(information), float)
         effects = inverse @ gram[:-1, -1]
         variance = max(gram[-1, -1] - effects @ gram[:-1, -1], 1e-14 * sums.ww[-1, -1]) / sums.df
         deviance = sums.df * (1 + np.log(2 * np.pi * variance))
-        deviance += np.linalg.slogdet(inner)[1].sum() + np.linalg.slogdet(information)[1]
+        deviance += log_determinants.sum() + np.linalg.slogdet(information)[1]
         return cls(sums, float(deviance), effects, inverse, float(variance), posterior, shrunk)
 
     @property
@@ -84,34 +84,43 @@ class Profile:
         return square_root(self.variance * self.inverse_information)
 
 
+def _stacked(matrices: Floats) -> Floats:
+    return matrices.reshape(-1, matrices.shape[-1])
+
+
 def search(
     deviance: Callable[[Floats], tuple[float, Floats]],
     start: Sequence[float],
     bounds: Sequence[tuple[float, float]],
     children: int,
+    units: Floats | float = 1.0,
 ) -> tuple[Floats, Convergence]:
-    """The parameters that minimise `deviance`, which also gives its gradient."""
+    """The parameters that minimise `deviance`, which also gives its gradient.
 
-    def per_child(parameters: Floats) -> tuple[float, Floats]:
-        value, gradient = deviance(parameters)
-        return value / children, gradient / children
+    It is quickest if a step of one of `units` changes the deviance per child by about 1.
+    """
 
+    def per_child(scaled: Floats) -> tuple[float, Floats]:
+        value, gradient = deviance(scaled * units)
+        return value / children, gradient * units / children
+
+    low, high = np.transpose(bounds) / units
     found = minimize(
         per_child,
-        np.array(start),
+        np.divide(start, units),
         jac=True,
         method="L-BFGS-B",
-        bounds=bounds,
+        bounds=Bounds(low, high),
         options={"ftol": 1e-12, "gtol": _GRADIENT_TOLERANCE, "maxiter": 200, "maxcor": 20},
     )
-    downhill = np.clip(found.x - found.jac, *np.transpose(bounds)) - found.x
-    return found.x, Convergence(bool(np.abs(downhill).max() < _STALLED_TOLERANCE), int(found.nit))
+    steepest = np.abs(np.clip(found.x - found.jac, low, high) - found.x).max()
+    return found.x * units, Convergence(bool(steepest < _STALLED_TOLERANCE), int(found.nit))
 
 
 def named_effects(names: Sequence[str], effects: Floats, factor: Floats) -> dict[str, Any]:
     """Fixed effects and their standard errors by name, without those that were not fitted."""
     errors = np.linalg.norm(factor, axis=1)
-    fitted = np.flatnonzero(errors)
+    fitted = np.flatnonzero(errors).tolist()
     return {
         "fixed_effects": {names[term]: effects[term] for term in fitted},
         "fixed_effect_se": {names[term]: errors[term] for term in fitted},

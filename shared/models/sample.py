@@ -39,7 +39,7 @@ class Sample:
             (cohort.ids.is_null().to_numpy(zero_copy_only=False)[series.row], NO_ID),
             (((males > 0) & (males < children.sizes))[child], TWO_SEXES),
             ((children.sizes > MAX_VISITS)[child], TOO_MANY),
-            (np.isnan(encode(cohort, covariates)).any(axis=1)[series.row], _NO_COVARIATE),
+            (np.isnan(encode(cohort, covariates)[series.row].sum(axis=1)), _NO_COVARIATE),
         ]
         return whole.without(faults)
 

@@ -1,4 +1,4 @@
-"""Matrices of cross-products: one for each run of rows, their rank and their square root."""
+"""Matrices of cross-products: one for each run of rows, their rank, root and inverse."""
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -13,8 +13,7 @@ def cross_products(runs: Runs, left: Floats, right: Floats) -> Floats:
     places = np.repeat(np.arange(len(runs) * width).reshape(-1, width), runs.sizes, axis=0)
     starts = np.arange(0, rows * width + 1, width)
     blocks = csc_array((left.ravel(), places.ravel(), starts), shape=(len(runs) * width, rows))
-    products: Floats = blocks @ right
-    return products.reshape(len(runs), width, right.shape[1])
+    return np.asarray(blocks @ right).reshape(len(runs), width, right.shape[1])
 
 
 def independent_columns(gram: Floats) -> Ints:
@@ -32,3 +31,18 @@ def square_root(covariance: Floats) -> Floats:
     values, vectors = np.linalg.eigh(covariance)
     factor: Floats = vectors * np.sqrt(np.maximum(values, 0))
     return factor
+
+
+def invert_small(matrices: Floats) -> tuple[Floats, Floats]:
+    """The inverses and log determinants of many small positive definite matrices, (n, k, k).
+
+    Gauss-Jordan elimination on all at once is several times faster than a LAPACK call for each.
+    """
+    work = np.moveaxis(matrices, 0, -1).copy()
+    pivots = np.empty(work.shape[1:])
+    for step, pivot in enumerate(pivots):
+        pivot[:], column = work[step, step], work[:, step].copy()
+        work[:, step], work[step, step], column[step] = 0, 1, 0
+        work[step] /= pivot
+        work -= column[:, None] * work[step]
+    return np.moveaxis(work, -1, 0).copy(), np.log(pivots).sum(axis=0)

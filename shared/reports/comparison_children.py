@@ -67,7 +67,9 @@ def _draw_misses(axes: "Axes", layout: Layout, rows: pa.Table) -> None:
     for model, colour in layout.colours.items():
         own = where(rows, model=model)
         miss, *ends = numbers(own, "predicted", "lower", "upper") - numbers(own, "observed")
-        draw_ranges(axes, np.arange(len(own)) + layout.offset(model), miss, ends, color=colour)
+        draw_ranges(
+            axes, np.arange(len(own), dtype=float) + layout.offset(model), miss, ends, color=colour
+        )
     ages = numbers(where(rows, model=rows["model"][0].as_py()), "age_years")[0]
     ticks = np.arange(0, len(ages), -(-len(ages) // 7))
     axes.set_xticks(ticks, [f"{age:.2f}" for age in ages[ticks]])

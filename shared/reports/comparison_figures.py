@@ -17,6 +17,7 @@ from auxo.shared.reports.views import Drawing, Selection
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 Row = TypeVar("Row", ErrorSummary, SubgroupError)
@@ -86,6 +87,7 @@ def errors_figure(output: Output[ComparisonResult], selection: Selection) -> Dra
             panels[0].set_title(case_title(scenario, fraction), loc="left", fontweight="bold")
         for axes, metric in zip(grid[-1], metrics, strict=True):
             axes.set_xlabel(_metric_label(output.result, metric))
+            _plain_log_ticks(axes.xaxis)
 
     return draw
 
@@ -133,7 +135,7 @@ def _breakdown(
             title = case_title(scenario, fraction)
             axes.set_title(title.partition(",")[0] if every_fraction and fraction else title)
         layout.legend(figure)
-        figure.supxlabel(across, fontsize=9)
+        figure.supxlabel(f"{across}; in brackets, the children tested", fontsize=9)
         figure.supylabel(f"{_metric_label(result, metric)}: median and quartiles", fontsize=9)
 
     return draw
@@ -149,9 +151,10 @@ def _draw_spreads(
         median, *ends = np.reshape([(row.median, row.q1, row.q3) for row in own], (-1, 3)).T
         draw_ranges(axes, x, median, ends, color=colour)
     axes.set(yscale="log", xlim=(-0.5, len(labels) - 0.5))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("")
-    axes.set_xticks(range(len(labels)), labels, rotation=45 * (len(labels) > 6), fontsize=8)
+    _plain_log_ticks(axes.yaxis)
+    children = {label(row): row.children for row in rows}
+    ticks = [f"{name}\n({children[name]:,})" for name in labels]
+    axes.set_xticks(range(len(ticks)), ticks, fontsize=8 if len(ticks) <= 6 else 5.5)
     axes.grid(visible=False, axis="x")
 
 
@@ -167,10 +170,18 @@ def _draw_errors(axes: "Axes", layout: Layout, rows: pa.Table, metric: Metric) -
             axes.plot([q1, q3], [place, place], color=style.INK, linewidth=1.2)
             axes.plot(median, place, "D", color=colour, markersize=5, markeredgecolor=style.INK)
     axes.set(xscale="log", ylim=(len(layout.colours) - 0.4, -0.6))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter("")
     axes.set_yticks(range(len(layout.colours)), list(layout.colours))
     axes.grid(visible=False, axis="y")
+
+
+def _plain_log_ticks(axis: "Axis") -> None:
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    low, high = axis.get_view_interval()
+    narrow = high < 30 * low
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if narrow else LogLocator(numticks=5))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
 
 
 def _metric_label(result: ComparisonResult, metric: Metric) -> str:

@@ -48,8 +48,7 @@ def draw_ranges(
     axes: "Axes", x: Floats, middle: Floats, ends: Sequence[Floats], **look: Any
 ) -> None:
     """Points with a vertical bar from `ends[0]` to `ends[1]`."""
-    look = {"marker": "D", "markersize": 3.5, "linestyle": "none", "elinewidth": 1.2} | look
-    axes.errorbar(x, middle, np.abs(np.array(ends) - middle), **look)
+    axes.errorbar(x, middle, np.abs(np.array(ends) - middle), fmt="D", markersize=3.5, **look)
 
 
 def numbers(table: pa.Table, *names: str) -> Floats:

@@ -102,7 +102,7 @@ def _correlation(fitted: FittedModel, sex: Sex, ages: Floats) -> Floats:
     visits = Visits.asked(fitted.measure, child, male, ages, np.empty((len(ages), 0))).take(None)
     covariance = fitted.restore().covariance(visits, visits)[0]
     sd = np.sqrt(np.diag(covariance))
-    return covariance / np.outer(sd, sd)
+    return np.asarray(covariance / np.outer(sd, sd))
 
 
 def _numbers(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:

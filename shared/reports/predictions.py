@@ -44,7 +44,9 @@ def children_figure(output: Output[PredictionsResult], selection: Selection) -> 
         figure.set_size_inches(7.5, 1.9 + 1.9 * rows)
         for place, child in enumerate(drawn):
             _draw_child(figure.add_subplot(rows, columns, place + 1), output, where(table, **child))
-        figure.axes[0].legend(loc="upper left", fontsize=8)
+        figure.legend(
+            *figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2
+        )
         figure.supxlabel("Age (years)", fontsize=9)
         figure.supylabel(style.axis_label(output.result.measure), fontsize=9)
 

@@ -1,0 +1,174 @@
+"""Predictions: the algebra, the intervals, and a reason wherever there is no answer."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from auxo.shared.cohort.read import empty_cohort, read_frame, read_rows
+from auxo.shared.core import codec
+from auxo.shared.core.errors import InputError
+from auxo.shared.core.limits import LimitError, Limits
+from auxo.shared.core.results import Output
+from auxo.shared.jobs import predictions as job
+from auxo.shared.jobs.model import KIND as MODEL_KIND
+from auxo.shared.jobs.runner import run_job
+from auxo.shared.jobs.sources import source_from_file
+from auxo.shared.models import prediction
+from auxo.shared.models.prediction import predict
+from auxo.shared.models.registry import MODELS
+from auxo.shared.reports.page import render_report
+from auxo.shared.reports.views import Selection
+from tests.models import simulate
+
+
+@cache
+def fitted(model, cohort=simulate.mixed):
+    return run_job("model", read_frame(cohort(200)), model=model)
+
+
+def predicted(model, rows, ages, **options):
+    cohort = read_frame(rows) if isinstance(rows, pd.DataFrame) else read_rows(rows)
+    return run_job("predictions", cohort, model=model, ages_years=ages, **options).result
+
+
+def visit(child="a", sex="female", age_years=0.5, height_cm=68.0, **more):
+    return {"id": child, "sex": sex, "age_years": age_years, "height_cm": height_cm, **more}
+
+
+@given(st.integers(0, 999))
+def test_batched_prediction_equals_the_textbook_formula_for_each_child(seed):
+    model, visits = fitted("fcr").result.fitted.restore(), simulate.visits_of(simulate.mixed(6))
+    random = np.random.default_rng(seed)
+    known = random.random(len(visits)) < random.random(6)[visits.child]
+    seen, asked = visits.take(known), visits.take(~known)
+    found = predict(model, seen, asked)
+    for row in range(0, len(asked), 4):
+        new, old = asked.take([row]), seen.take(seen.child == asked.child[row])
+        within = model.covariance(old.take(None), old.take(None))[0]
+        between = model.covariance(old.take(None), new.take(None))[0, :, 0]
+        noise = model.noise_variance(new)
+        weights = np.linalg.solve(within + noise * np.eye(len(old)), between)
+        value = model.mean(new)[0] + weights @ (old.value - model.mean(old))
+        variance = model.covariance(new.take(None), new.take(None)).item() - weights @ between
+        variance += noise + np.sum((model.mean_error(new) - weights @ model.mean_error(old)) ** 2)
+        assert found.value[row] == pytest.approx(value)
+        assert found.upper[row] - value == pytest.approx(1.959964 * np.sqrt(variance))
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95])
+@pytest.mark.parametrize(
+    ("model", "cohort"),
+    [("lme", simulate.mixed), ("fpca", simulate.functional), ("fcr", simulate.functional)],
+)
+def test_intervals_cover_new_children_as_they_claim(model, cohort, level):
+    visits = simulate.visits_of(cohort(1500, seed=5))
+    later = visits.children.position >= visits.child % 10
+    seen, asked = visits.take(~later), visits.take(later)
+    found = predict(fitted(model, cohort).result.fitted.restore(), seen, asked, level)
+    covered = np.mean((found.lower < asked.value) & (asked.value < found.upper))
+    assert covered == pytest.approx(level, abs=0.05 if level == 0.5 else 0.025)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_model_restored_from_its_json_predicts_the_same(model):
+    output, frame = fitted(model), simulate.mixed(5, seed=3)
+    saved = codec.to_json(output.result)
+    restored = source_from_file(saved, Limits()).value
+    again = Output(type(output.result)(**vars(output.result) | {"fitted": restored}))
+    assert b"sim0" not in saved
+    assert predicted(again, frame, [0.7]).predictions == predicted(output, frame, [0.7]).predictions
+
+
+def test_the_answer_does_not_depend_on_row_order_parts_or_blocks(monkeypatch):
+    frame, ages = simulate.mixed(30, seed=2).sample(frac=0.6, random_state=0), [1.5, 0.3, 5]
+    whole = predicted(fitted("lme"), frame, ages).predictions.to_pandas()
+    monkeypatch.setattr(job, "_ROWS_PER_PART", 50)
+    monkeypatch.setattr(prediction, "_BLOCK", 5)
+    pieces = predicted(fitted("lme"), frame[::-1], ages).predictions.to_pandas()
+    assert whole["age_years"].tolist() == ages * 30
+    pd.testing.assert_frame_equal(whole, pieces, rtol=1e-9)
+
+
+def test_each_child_gets_an_answer_or_a_reason():
+    rows = [
+        visit("fine"),
+        visit("fine", age_years=9, height_cm=130),
+        visit("unmeasured", height_cm=None),
+        visit("no sex", sex=None),
+        visit("two sexes"),
+        visit("two sexes", sex="male", age_years=0.6),
+        *(visit("flood", age_years=day / 20_000) for day in range(20_000)),
+    ]
+    result = predicted(fitted("lme"), rows, [1, 2.5, -1])
+    table = result.predictions.to_pandas().set_index(["id", "age_years"])
+    at_one = table.xs(1, level="age_years")
+    assert at_one["reason"].dropna().to_dict() == {
+        "flood": "too_many_visits",
+        "no sex": "unknown_sex",
+        "two sexes": "conflicting_sex",
+    }
+    assert at_one.loc[["fine", "unmeasured"], "measurements_used"].tolist() == [1, 0]
+    assert table.loc["fine", "reason"].tolist()[1:] == ["age_out_of_range"] * 2
+    assert (table["value"].isna() == table["reason"].notna()).all()
+    assert result.excluded["row"].to_pylist() == list(range(2, len(rows) + 1))
+
+
+def test_without_measurements_the_answer_is_the_populations():
+    alone = run_job("predictions", empty_cohort(), model=fitted("fcr"), ages_years=[1]).result
+    girl, boy = alone.predictions.to_pylist()
+    assert girl["value"] == pytest.approx(simulate.mean_height(1), abs=0.6)
+    assert boy["value"] - girl["value"] == pytest.approx(simulate.MALE_EFFECT_CM, abs=0.8)
+    named = predicted(fitted("fcr"), [visit(height_cm=None, weight_kg=7)], [1])
+    assert named.predictions["value"].to_pylist() == pytest.approx([girl["value"]])
+    assert "no_measurements" in [notice.code for notice in named.notices]
+
+
+def test_a_model_of_girls_does_not_guess_for_boys():
+    girls = run_job("model", read_frame(simulate.mixed(60).query("sex == 'female'")), model="lme")
+    answers = predicted(girls, [visit("a"), visit("b", sex="male")], [1]).predictions
+    assert answers["reason"].to_pylist() == [None, "sex_not_fitted"]
+
+
+def test_a_covariate_that_changes_with_age_must_be_given_at_the_age_asked():
+    frame = simulate.functional(100)
+    frame["dose"] = np.random.default_rng(0).integers(0, 5, len(frame))
+    frame["site"] = np.where(frame["id"] < "sim000050", "north", "south")
+    frame["height_cm"] += 2 * frame["dose"]
+    model = run_job(
+        "model", read_frame(frame), model={"type": "fcr", "covariates": ["dose", "site"]}
+    )
+    rows = [
+        visit(child, dose=0, site=site)
+        for child, site in zip("abc", ["north", "north", "east"], strict=True)
+    ]
+    rows += [
+        visit(child, age_years=1, height_cm=None, dose=dose)
+        for child, dose in zip("abc", [1, 4, 1], strict=True)
+    ]
+    table = predicted(model, rows, [1, 1.5]).predictions
+    missing = "missing_covariate"
+    assert table["reason"].to_pylist() == [None, missing, None, missing, missing, missing]
+    assert table["value"][2].as_py() - table["value"][0].as_py() == pytest.approx(6, abs=0.15)
+
+
+def test_ids_are_needed_and_the_number_of_predictions_is_limited():
+    with pytest.raises(InputError, match="`id`"):
+        predicted(fitted("lme"), simulate.mixed(2).drop(columns="id"), [1])
+    with pytest.raises(LimitError):
+        predicted(fitted("lme"), simulate.mixed(5001, 1), [1.0] * 1000)
+
+
+def test_reports_draw_and_keep_users_text_as_text():
+    report = render_report(MODEL_KIND.views({}), fitted("fcr"), Selection(sex="male"))
+    assert report.count("<img") == 2
+    assert "fixed_effects.male" in report
+    cohort = read_rows([visit("<script>$x_{")])
+    for ages, figures in (([1], 1), (np.linspace(0.1, 1.9, 30).tolist(), 1), ([50], 0)):
+        output = run_job("predictions", cohort, model=fitted("lme"), ages_years=ages)
+        report = render_report(job.KIND.views({}), output, Selection())
+        assert report.count("<img") == figures
+        assert "&lt;script&gt;" in report
