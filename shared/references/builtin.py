@@ -51,7 +51,7 @@ class _File(msgspec.Struct):
 
 
 _PACKAGE = "Read from the RCPCH's rcpchgrowth package (AGPL-3.0-or-later)."
-_MRC = f"{_PACKAGE} The UK tables are the Medical Research Council's, and its terms apply."
+_MRC = f"{_PACKAGE} The UK tables carry the Medical Research Council's terms."
 _TWO_WEEKS = 14 / DAYS_PER_YEAR
 _WHO_2006_END = 1856 / DAYS_PER_YEAR + 1e-8  # that day is the last of the 2006 standard
 _RECIPES = {

@@ -49,6 +49,7 @@ def centile_curves(
     group: str | None = None,
 ) -> CentileCurves:
     """By default the nine UK centiles, over the ages that the reference covers."""
+    check_group(reference, group)
     levels = NINE_CENTILES_Z if z is None else _checked("z", z, MAX_CURVES, MAX_Z)
     ages = None if ages_years is None else _checked("ages_years", ages_years, MAX_AGES, 150)
     found = reference.centiles(measure, sex, levels, ages, group)
@@ -61,14 +62,18 @@ def centile_curves(
     return CentileCurves(measure, sex, group, UNITS[measure], curves, list(found.notices))
 
 
-def covered(reference: GrowthReference, group: str | None) -> list[Coverage]:
-    """What the reference covers for `group`, a sex at a time. A sole group needs no naming."""
+def check_group(reference: GrowthReference, group: str | None) -> None:
+    """A sole group needs no naming, and a table has none."""
     groups = reference.groups()
     if group is None and len(groups) > 1:
         message = f"The reference has {len(groups)} groups: give `group`."
         raise InputError("group_needed", message, option="group")
     if group is not None and group not in groups:
         raise NotFoundError("unknown_group", "The reference has no such group.", option="group")
+
+
+def covered(reference: GrowthReference, group: str | None) -> list[Coverage]:
+    """What the reference covers for `group`, a sex at a time."""
     return [
         replace(entry, sex=sex)
         for entry in reference.describe().coverage

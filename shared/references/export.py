@@ -11,7 +11,7 @@ from scipy.special import boxcox
 from auxo.shared.cohort.cohort import DAYS_PER_YEAR, MEASURES, SEXES, Measure, Sex
 from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.core.errors import FitError
-from auxo.shared.references.curves import covered
+from auxo.shared.references.curves import check_group, covered
 from auxo.shared.references.lms import LMS
 from auxo.shared.references.reference import GrowthReference
 from auxo.shared.references.segments import BEFORE_JOIN_YEARS, LmsCurve, Lookup, Segment
@@ -19,8 +19,8 @@ from auxo.shared.references.table import LmsReference
 
 _CHECKED_Z = np.array([-3, -2, -1, -0.5, 0, 0.5, 1, 2, 3])
 _MEDIAN, _OUTER, _INNER = 4, [1, 7], [3, 5]  # places in `_CHECKED_Z`
-_TOLERANCE_Z = 5e-4  # of interpolation: rows are added until it is met
-_ROUNDS = 12
+_TOLERANCE_Z = 1e-4  # of interpolation: rows are added until it is met
+_ROUNDS = 30
 _APART_YEARS = 1e-4  # a day nearer than this to an age of the chart's own grid is that age
 _COLUMNS = ("measure", "sex", "age_years", "L", "M", "S", "sigma")
 _USUAL = {"interpolation": "cubic", "tails": "lms"}  # columns that say only this are left out
@@ -36,6 +36,7 @@ class LmsExport:
 
 def export_lms(reference: GrowthReference, group: str | None = None) -> LmsExport:
     """Rows of measure, sex, age_years, L, M, S and the gestation rule, over the chart's ages."""
+    check_group(reference, group)
     if isinstance(reference, LmsReference):
         curves, error = reference.curves, 0.0
     else:

@@ -95,7 +95,12 @@ def _segment(sheet: LmsSheet, ages: Floats, measure: Measure) -> Segment:
         bounds["sigma"] = (0.01, 100)
     lms = np.array([sheet.numbers(name, *within) for name, within in bounds.items()])
     interpolation: Interpolation = sheet.setting("interpolation", get_args(Interpolation), "cubic")
-    return Segment(np.append(_whole_weeks(ages[0]), ages[1:]), lms, interpolation)
+    segment = Segment(np.append(_whole_weeks(ages[0]), ages[1:]), lms, interpolation)
+    halfway = segment.at(np.append(ages[0], (ages[1:] + ages[:-1]) / 2))
+    rule = "is too far from the rows around it: a cubic through them takes M or S below zero"
+    sheet.require("m", halfway.median > 0, rule)
+    sheet.require("s", halfway.cv > 0, rule)
+    return segment
 
 
 def _whole_weeks(start_years: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from auxo.shared.cohort.cohort import UNITS, Cohort, Measure, Sex
 from auxo.shared.references.child import ChildPoints, child_points
-from auxo.shared.references.curves import NINE_CENTILES_Z, covered
+from auxo.shared.references.curves import NINE_CENTILES_Z, check_group, covered
 from auxo.shared.references.gestation import GESTATION_RULES
 from auxo.shared.references.reference import Centiles, Coverage, Description, GrowthReference
 from auxo.shared.reports import style
@@ -25,6 +25,7 @@ _CENTILE_NAMES = ("0.4th", "2nd", "9th", "25th", "50th", "75th", "91st", "98th",
 _BANDED = [1, 4, 7]  # nine bands would run into each other
 _INFANCY_YEARS = 2
 _OFF_THE_PAGE = 3  # times the highest median: with negative L, a high centile can soar
+_CHILDREN: dict[Sex, str] = {"female": "girls", "male": "boys"}
 _MAX_LISTED = 12
 _DISCLAIMER = "Made by Auxo, which is not a certified medical device."
 
@@ -48,6 +49,7 @@ def printable_chart(
     name: str = "",
 ) -> Drawing:
     """`child` is one child's rows, to plot at their corrected ages; `name` is the reference's."""
+    check_group(reference, group)
     coverage = [c for c in covered(reference, group) if (c.measure, c.sex) == (measure, sex)]
     centiles = reference.centiles(measure, sex, NINE_CENTILES_Z, None, group)
     points = None if child is None else child_points(reference, child, measure, sex, group)
@@ -56,14 +58,14 @@ def printable_chart(
     lines = [
         line for text in paragraphs for line in textwrap.wrap(text, _LINE_CHARACTERS, max_lines=6)
     ]
-    page = _Page(measure, sex, _subtitle(name, coverage, description), centiles, points, lines)
+    page = _Page(measure, sex, _subtitle(name, sex, coverage, description), centiles, points, lines)
     return lambda figure: _draw_page(figure, page)
 
 
-def _subtitle(name: str, coverage: list[Coverage], description: Description) -> str:
+def _subtitle(name: str, sex: Sex, coverage: list[Coverage], description: Description) -> str:
     names = [text[:60] for text in (name, *(c.group for c in coverage)) if text]
     sizes = [
-        f"{c.n:,} measurements" + (f" of {c.children:,} children" if c.children else "")
+        f"{c.n:,} measurements" + (f" of {c.children:,} {_CHILDREN[sex]}" if c.children else "")
         for c in coverage
         if c.n
     ]
@@ -77,8 +79,9 @@ def _about_chart(description: Description, centiles: Centiles) -> list[str]:
         key.append("Shading shows 95% confidence bands for the 2nd, 50th and 98th.")
     if description.gestation and GESTATION_RULES[description.gestation] not in description.source:
         key.append(GESTATION_RULES[description.gestation])
+    source = description.source.removesuffix(".")
     notes = [f"Note: {notice.message}" for notice in centiles.notices[:8]]
-    return [*notes, " ".join(key), f"{description.source} {description.terms}", _DISCLAIMER]
+    return [*notes, " ".join(key), f"{source}. {description.terms}", _DISCLAIMER]
 
 
 def _about_child(child: ChildPoints | None, measure: Measure) -> list[str]:
@@ -95,7 +98,7 @@ def _about_child(child: ChildPoints | None, measure: Measure) -> list[str]:
 def _draw_page(figure: "Figure", page: _Page) -> None:
     figure.set_layout_engine("none")
     figure.set_size_inches(*_A4_INCHES)
-    title = f"{style.MEASURE_NAMES[page.measure]}: {'boys' if page.sex == 'male' else 'girls'}"
+    title = f"{style.MEASURE_NAMES[page.measure]}: {_CHILDREN[page.sex]}"
     figure.text(_LEFT, 0.952, title, size=20, weight="bold", color=style.SEX_COLOURS[page.sex])
     figure.text(_LEFT, 0.929, page.subtitle, size=min(10.5, 950 / (len(page.subtitle) + 1)))
     for place, line in enumerate(reversed(page.small_print)):

@@ -129,6 +129,8 @@ def test_a_centile_that_does_not_exist_is_null():
     assert [notice.code for notice in found.notices] == ["age_not_covered"]
     with pytest.raises(NotFoundError, match="height for males"):
         centile_curves(builtin("turner"), "height", "male")
+    with pytest.raises(NotFoundError, match="group"):
+        centile_curves(builtin("who"), "height", "male", group="GENE1")
 
 
 @pytest.mark.parametrize("bridge", [False, True])

@@ -63,6 +63,11 @@ def test_very_uneven_ages_do_not_make_a_curve_swing():
     assert medians(reference, 5)[0] == pytest.approx(95.5, abs=0.1)
 
 
+def test_a_table_whose_spread_would_turn_negative_between_rows_is_refused():
+    with pytest.raises(InputError, match="below zero"):
+        table(*(f"height,m,{age},1,90,{cv}" for age, cv in enumerate([0.4, 0.04, 0.04, 0.4])))
+
+
 def test_the_gestation_rule_comes_from_the_uploader_then_the_file_then_the_ages():
     rows = heights((0, 50), (1, 75))
     stated = {"header": f"{HEADER},gestation"}
