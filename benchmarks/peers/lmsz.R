@@ -1,10 +1,11 @@
 # Usage: lmsz.R ROWS.csv [OUT.csv]. ROWS has chart, age, sex (1 is male) and z.
 # Fits the 30 LMSz candidates to each chart, and prints the median CPU seconds for a chart.
-# With OUT, it fits to a tight tolerance and writes each candidate's estimates there.
+# With OUT, it adds the 15 splines, fits to a tight tolerance, and writes the estimates there.
 suppressMessages(library(gamlss))
 arguments <- commandArgs(TRUE)
 exact <- length(arguments) > 1
 means <- c("0", "1", "sex", "age", "age+sex", "age*sex")
+if (exact) means <- c(means, "pb(age)", "pb(age)+sex", "pb(age)*sex")
 candidates <- expand.grid(sd = means[1:5], mean = means, stringsAsFactors = FALSE)
 control <- gamlss.control(trace = FALSE)
 if (exact) control <- gamlss.control(c.crit = 1e-9, n.cyc = 500, trace = FALSE)
@@ -15,8 +16,9 @@ fit <- function(mean, sd) {
 }
 joined <- function(values) paste(signif(values, 6), collapse = " ")
 estimates <- function(model) {
-  errors <- if (length(coef(model)) && length(coef(model, "sigma"))) vcov(model, type = "se")
-  data.frame(df = model$df.fit, deviance = round(deviance(model), 4),
+  straight <- is.null(model$mu.s) && length(coef(model)) && length(coef(model, "sigma"))
+  errors <- if (straight) vcov(model, type = "se")
+  data.frame(df = round(model$df.fit, 3), deviance = round(deviance(model), 4),
              coefficients = joined(c(0, coef(model), coef(model, "sigma"))[-1]),
              standard_errors = joined(c(0, errors)[-1]))
 }

@@ -21,7 +21,8 @@ def lms_charts(share: Share, baseline: LmsReference) -> ChartPiece:
     """One fit per sex. The baseline only gives the points their z, for drawing LMSz beside it."""
     cohort, entries = share.cohort, share.cohort.measurements
     age_years = lms_table([]).corrected_age(cohort.age_years, cohort.gestation_weeks)[entries.row]
-    z, index, known = np.full(len(age_years), np.nan), entries.reasons.index.copy(), []
+    z, index = np.full(len(age_years), np.nan), entries.reasons.index.copy()
+    known = list(entries.reasons.known)
     fits: dict[int, list[LmsCurves]] = {chart: [] for chart in share.charts}
     failures: dict[int, list[Notice]] = {chart: [] for chart in share.charts}
     for chart, sex, at in _by_sex(share):
@@ -29,10 +30,10 @@ def lms_charts(share: Share, baseline: LmsReference) -> ChartPiece:
             fits[chart].append(curves := _fit(share, chart, sex, at, age_years[at]))
             z[at] = curves.fit.segment.at(age_years[at]).z(entries.value[at])
         except FitError as error:
-            index[at] = len(entries.reasons.known) + len(known)
+            index[at] = len(known)
             known.append(Notice(error.code, f"{_NAMES[sex]}: {error.message}"))
             failures[chart].append(known[-1])
-    reasons = Reasons(index, (*entries.reasons.known, *known))
+    reasons = Reasons(index, tuple(known))
     excluded, kept = share.excluded(reasons), reasons.ok
     return ChartPiece(
         {c: _chart(fits[c], excluded[c], failures[c]) for c in share.charts if fits[c]},

@@ -100,7 +100,8 @@ def _screen(
             share.samples(age_years, scores.z, reasons.ok), settings.outlier_z
         )
         reasons = reasons.add(out, _OUTLIER)
-    samples, skips = share.samples(age_years, scores.z, reasons.ok), {}
+    samples = share.samples(age_years, scores.z, reasons.ok)
+    skips: dict[int, Notice] = {}
     counted = (samples.chart, samples.chart[samples.children.starts])
     for chart, least, reason in zip(
         counted, (MIN_ROWS, MIN_CHILDREN), (TOO_FEW_ROWS, _TOO_FEW_CHILDREN), strict=True

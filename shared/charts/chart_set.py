@@ -38,14 +38,19 @@ class ChartSet:
     lmsz: list[LmszCurves] = field(default_factory=list)
     lms: list[LmsCurves] = field(default_factory=list)
 
+    @property
+    def source(self) -> str:
+        joins = "bridged" if self.baseline.bridge else "kept"
+        return "LMS charts." if self.lms else f"LMSz charts on {self.baseline_name}, joins {joins}."
+
     def describe(self) -> Description:
         if self.lms:
             coverage = [chart.coverage() for chart in self.lms]
-            return Description("LMS charts", _TERMS, coverage, gestation=lms_table([]).gestation)
+            return Description(self.source, _TERMS, coverage, gestation=lms_table([]).gestation)
         baseline = self.baseline.reference
         coverage = [covered for chart in self.lmsz for covered in chart.coverage(baseline)]
         terms = f"{_TERMS} Baseline: {baseline.terms}"
-        return Description("LMSz charts", terms, coverage, self.baseline_name, baseline.gestation)
+        return Description(self.source, terms, coverage, self.baseline_name, baseline.gestation)
 
     def groups(self) -> Mapping[str | None, int]:
         """Children per group, in the measure that has most; 0 for a group that has no chart."""

@@ -20,9 +20,10 @@ from auxo.shared.charts.terms import (
 )
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.numerics.newton import Minima, both, inverse, minimise_each, newton_step
+from auxo.shared.numerics.runs import Runs
 
 Likelihood: TypeAlias = IndependentRows | RepeatedVisits
-_TOLERANCE = 2e-3  # in deviance, before a last step that gains most of what is left
+_TOLERANCE, _CORRELATED_TOLERANCE = 2e-3, 1e-2  # in deviance; a last step gains most of it
 _PENALTIES = np.logspace(-2, 7, 91)
 _SMOOTHING_ROUNDS = 4
 
@@ -49,7 +50,7 @@ def estimate(samples: Samples, wanted: Bools, repeated: bool) -> list[Estimates]
     found = lines.minimise(_least_squares(rows, chart, candidate))
     if repeated:
         lines = _Problems(RepeatedVisits.of(samples), chart, candidate)
-        found = lines.minimise(np.pad(found.point, ((0, 0), (correlation.PARAMETERS, 0))))
+        found = lines.minimise(_correlated_start(lines, found.point))
     bent = candidate + CURVED_CANDIDATES
     twins = np.flatnonzero(wanted[chart, bent] & (bent >= LINEAR_CANDIDATES))
     if not len(twins):
@@ -68,6 +69,17 @@ def _least_squares(rows: IndependentRows, chart: Ints, candidate: Ints) -> Float
     variance = (gram[:, -1, -1] - np.vecdot(cross, start[:, MEAN])) / gram[:, 0, 0]
     start[:, 0] = free[:, 0] * np.log(np.maximum(variance, 1e-12)) / 2
     return start
+
+
+def _correlated_start(problems: "_Problems", independent: Floats) -> Floats:
+    """Fit each chart's fullest candidate first, and move the others as far as it moved."""
+    start = np.pad(independent, ((0, 0), (correlation.PARAMETERS, 0)))
+    charts = Runs.of(problems.chart)
+    fullest = charts.starts + charts.sizes - 1
+    leaders = _Problems(problems.likelihood, problems.chart[fullest], problems.candidate[fullest])
+    found = leaders.minimise(start[fullest])
+    moved = np.where(found.converged[:, None], found.point - start[fullest], 0)
+    return start + moved[charts.index] * problems.free(start.shape[1])
 
 
 @dataclass(frozen=True)
@@ -92,7 +104,7 @@ class _Problems:
         ridge.T[self.extra + LINEAR_TERMS :] = penalty
         return minimise_each(
             lambda points, at: self.likelihood(points, self.chart[at], self.candidate[at]),
-            start, self.free(start.shape[1]), ridge, _TOLERANCE,
+            start, self.free(start.shape[1]), ridge, _CORRELATED_TOLERANCE if self.extra else _TOLERANCE,
         )  # fmt: skip
 
     def smooth(self, point: Floats) -> Estimates:

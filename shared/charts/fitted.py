@@ -18,7 +18,6 @@ from auxo.shared.references.table import LmsReference
 
 _MARGIN = 0.05  # of the span of the ages seen
 _MIN_MARGIN_YEARS, _MAX_MARGIN_YEARS = 1 / 26, 0.5
-_HELD_POSITION = 1 + 2 * _MARGIN
 _BEYOND = Notice(
     "beyond_ages_seen",
     "Some of these ages lie beyond those of the chart's children. There the chart keeps its last "
@@ -30,7 +29,8 @@ _BEYOND = Notice(
 class LmszCurves:
     """The mean and log SD of baseline z-scores. `n` and `children` count girls, then boys.
 
-    `error` is the upper triangle of the coefficients' mean squared error, which gives the bands.
+    The bands come from the coefficients averaged over all candidates, and the upper triangle of
+    their covariance.
     """
 
     group: str | None
@@ -42,7 +42,8 @@ class LmszCurves:
     widest_gap_years: list[float]  # the ages on each side of it
     skewness: float  # of the rows' z on this chart
     coefficients: list[float]
-    error: list[float]
+    averaged: list[float]
+    covariance: list[float]
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -64,17 +65,20 @@ class LmszCurves:
     def on_z_scale(self, sex: Sex, z: Floats, age_years: Floats) -> Floats:
         """The baseline z of each centile, and of its lower and upper limit: (3, n_curves, n_ages).
 
-        The limits are by the delta method. Past the ages seen they widen as a line's would.
+        The limits lie the averaged centile's margin of error (by the delta method) outside both it
+        and the chosen centile. Past the ages seen that margin grows, as a line's would.
         """
-        male, k = np.full(len(age_years), float(SEXES.index(sex))), len(self.coefficients)
-        mean, sd = mean_and_sd([self], np.zeros(len(male), np.int64), male, age_years)
+        male = np.full(len(age_years), float(SEXES.index(sex)))
+        splines = len(self.coefficients) > terms.LINEAR_TERMS
         position = terms.position(age_years, self.youngest_years, self.oldest_years)
-        x = terms.design(position, male, k > terms.LINEAR_TERMS)
+        both = np.array([self.coefficients, self.averaged])[:, None, None]
+        mean, sd = terms.mean_and_sd(both, terms.design(_held(position), male, splines))
         spread = z[:, None] * sd
-        gradient = np.concatenate([x[terms.LOG_SD, None] * spread, x[:, None] + 0 * spread])
-        variance = (np.tensordot(_symmetric(self.error), gradient, 1) * gradient).sum(axis=0)
+        centile, x = mean + spread, terms.design(position, male, splines)[:, None]
+        gradient = np.concatenate([x[terms.LOG_SD] * spread[1], x.repeat(len(z), axis=1)])
+        variance = (np.tensordot(_symmetric(self.covariance), gradient, 1) * gradient).sum(axis=0)
         margin = stdtrit(sum(self.children) - 1, 0.975) * np.sqrt(variance)
-        return np.array([mean + spread, mean + spread - margin, mean + spread + margin])
+        return np.array([centile[0], centile.min(axis=0) - margin, centile.max(axis=0) + margin])
 
     def centiles(
         self, baseline: LmsReference, sex: Sex, z: Floats, ages_years: Floats | None
@@ -122,12 +126,17 @@ def lms_table(charts: Sequence[LmsCurves]) -> LmsReference:
 def mean_and_sd(
     charts: Sequence[LmszCurves], chart: Ints, male: Floats, age_years: Floats
 ) -> tuple[Floats, Floats]:
-    """Of baseline z, for rows that each have their own `chart`. Held level past the ages seen."""
+    """Of baseline z, for rows that each have their own `chart`."""
     seen = np.array([(one.youngest_years, one.oldest_years) for one in charts])
     coefficients = np.array([one.coefficients for one in charts])
-    position = np.clip(terms.position(age_years, *seen[chart].T), -_HELD_POSITION, _HELD_POSITION)
+    position = _held(terms.position(age_years, *seen[chart].T))
     x = terms.design(position, male, coefficients.shape[1] > terms.LINEAR_TERMS)
     return terms.mean_and_sd(coefficients[chart], x)
+
+
+def _held(position: Floats) -> Floats:
+    """A trend is followed only to the margin of the ages seen, so that it cannot run away."""
+    return np.clip(position, -1 - 2 * _MARGIN, 1 + 2 * _MARGIN)
 
 
 def _symmetric(triangle: list[float]) -> Floats:

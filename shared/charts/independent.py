@@ -17,9 +17,9 @@ _ROWS_AT_ONCE = 2_048
 
 @dataclass(frozen=True)
 class IndependentRows:
-    """deviance = Σ r² + 2 log σ + log 2π, where r = (z - x'β) / σ and log σ = x'γ.
+    """deviance = Σ r² + 2 log SD + log 2π, where r = (z - x'b) / SD and log SD = x'g.
 
-    All of it follows from the sums of xx' weighted by r², r/σ and 1/σ², which one matrix product
+    All of it follows from the sums of xx' weighted by r², r/SD and 1/SD², which one matrix product
     gives for every candidate of a chart.
     """
 
@@ -51,7 +51,7 @@ class IndependentRows:
 
 
 def _weighted_sums(points: Floats, columns: Floats) -> Floats:
-    """(3, charts, candidates, p²): the sums of xx' weighted by r², r/σ and 1/σ²."""
+    """(3, charts, candidates, p²): the sums of xx' weighted by r², r/SD and 1/SD²."""
     x, z = columns[:, :-1], columns[:, -1:]
     weights = np.empty((3, *points.shape[:2], x.shape[2]))
     squares, scaled, precision = weights

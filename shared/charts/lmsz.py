@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
+from scipy.special import softmax
 
 from auxo.shared.charts import terms
 from auxo.shared.charts.correlation import PARAMETERS
@@ -55,18 +56,17 @@ class Candidates:
         """An index of each chart's choice."""
         return np.arange(len(self.rows)), self.score(criterion).argmin(axis=1)
 
-    def error(self, chosen: Floats) -> Floats:
-        """The mean squared error (charts, k, k) of the `chosen` coefficients.
+    def averaged(self) -> tuple[Floats, Floats]:
+        """The coefficients (charts, k) averaged with AIC weights w, and their covariance.
 
-        It is Σ w (V + dd') over the candidates, with w the AIC weight, V the covariance and d the
-        difference from the chosen coefficients (after Buckland, Burnham and Augustin 1997).
+        That is Σ w (V + dd'), with V a candidate's own covariance and d its distance from the
+        average (Burnham and Anderson's unconditional variance).
         """
-        aic = self.score("aic")
-        weights = np.exp((aic.min(axis=1, keepdims=True) - aic) / 2)
-        weights /= weights.sum(axis=1, keepdims=True)
-        apart = self.coefficients - chosen[:, None]
-        within: Floats = np.einsum("gc,gcij->gij", weights, self.covariance)
-        return within + (apart.mT * weights[:, None]) @ apart
+        weights = softmax(-self.score("aic") / 2, axis=1)
+        average = np.vecmat(weights, self.coefficients)
+        apart = self.coefficients - average[:, None]
+        within = np.einsum("gc,gcij->gij", weights, self.covariance)
+        return average, within + (apart.mT * weights[:, None]) @ apart
 
 
 def fit_candidates(samples: Samples, settings: LmszSettings) -> Candidates:

@@ -16,6 +16,7 @@ from auxo.shared.numerics.runs import Runs
 
 _NUDGE = 1e-6  # for the finite differences in the correlation's parameters
 _NUDGES = _NUDGE * np.eye(PARAMETERS, PARAMETERS + 1)[..., None, None]  # the last nudges none
+_OWN_GAINS = (slice(-1), slice(-1, None))  # of the nudged columns, and of the others
 _CELLS_PER_VISIT, _MAX_CELLS = 2_000, 200_000  # rows × problems filtered at once
 
 
@@ -108,7 +109,7 @@ class RepeatedVisits:
         states = [np.zeros((2, *part[:, self.visits[0]].shape)) for part in (nudged, plain)]
         for visit, gain in zip(self.visits, gains, strict=True):
             sds[:, visit], scale = gain.sd, present[visit] / gain.sd
-            for values, state, at in zip((nudged, plain), states, (slice(-1), -1), strict=True):
+            for values, state, at in zip((nudged, plain), states, _OWN_GAINS, strict=True):
                 surprise, (lasting, fading) = values[:, visit], state[:, :, : scale.shape[1]]
                 fading *= gain.carried[at]
                 surprise -= lasting + fading

@@ -14,7 +14,7 @@ _ROWS_AT_ONCE, _RUNS_AT_ONCE = 100_000, 200
 
 @dataclass(frozen=True)
 class Specificity:
-    """Of `runs` simulated healthy cohorts, the share for which each criterion chose the baseline."""
+    """Of `runs` simulated healthy cohorts, the share in which each criterion chose the baseline."""
 
     runs: int
     bic: float

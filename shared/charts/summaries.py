@@ -33,7 +33,7 @@ def curves(
 ) -> tuple[list[LmszCurves], Floats]:
     """The chart of each group and measure in `keys`, and each row's z on its chart."""
     chosen = candidates.coefficients[candidates.best(criterion)]
-    error = candidates.error(chosen)[:, *np.triu_indices(chosen.shape[1])]
+    averaged, covariance = candidates.averaged()
     design = samples.columns(chosen.shape[1] > terms.LINEAR_TERMS)[:-1]
     mean, sd = terms.mean_and_sd(chosen[samples.charts.index], design)
     z = (samples.z - mean) / sd
@@ -41,7 +41,7 @@ def curves(
     columns = (
         np.column_stack([samples.charts.sizes - boys, boys]), samples.children_by_sex,
         samples.youngest, samples.oldest, _widest_gaps(samples), _skewness(samples, z),
-        chosen, error,
+        chosen, averaged, covariance[:, *np.triu_indices(chosen.shape[1])],
     )  # fmt: skip
     fields = zip(keys, *(column.tolist() for column in columns), strict=True)
     return [LmszCurves(*key, *rest) for key, *rest in fields], z
@@ -55,8 +55,10 @@ def models(samples: Samples, candidates: Candidates, criterion: Criterion) -> It
     df, deviance = _cells(candidates.df[best]), _cells(candidates.deviance[best])
     for chart, candidate in enumerate(best[1]):
         parameters = candidates.correlation[chart, candidate]
+        mean, sd = terms.CANDIDATES[candidate]
         yield ChartModel(
-            *terms.CANDIDATES[candidate],
+            mean,
+            sd,
             df[chart],
             deviance[chart],
             _coefficients(candidate, estimates[chart].tolist(), variances[chart].tolist()),
@@ -75,7 +77,7 @@ def listings(candidates: Candidates) -> Iterator[list[ChartCandidate]]:
 def _widest_gaps(samples: Samples) -> Floats:
     """(charts, 2): the ages on each side of the longest stretch with no measurement."""
     charts = samples.charts
-    ages = np.sort(samples.age_years + 1_000 * charts.index) - 1_000 * charts.index
+    ages = np.concatenate([np.sort(one) for one in np.split(samples.age_years, charts.starts[1:])])
     gaps = np.diff(ages, prepend=0.0) * (charts.position > 0)
     widest = np.maximum.reduceat(gaps, charts.starts)
     ends = np.maximum.reduceat(np.where(gaps == widest[charts.index], ages, -np.inf), charts.starts)

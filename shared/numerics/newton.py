@@ -68,8 +68,8 @@ def minimise_each(
 
 
 def newton_step(gradient: Floats, hessian: Floats, damping: Floats | float = 0.0) -> Floats:
-    step: Floats = np.linalg.solve(_damped(hessian, damping), -gradient[..., None])[..., 0]
-    return step
+    step = np.linalg.solve(_damped(hessian, damping), -gradient[..., None])
+    return np.asarray(step[..., 0], np.float64)
 
 
 def inverse(hessian: Floats, free: Bools) -> Floats:

@@ -15,7 +15,8 @@ from auxo.shared.reports.views import Section, Selection, Views
 
 _MAX_IN_FULL, _SHOWN_OF_MANY, _BEST_CANDIDATES = 12, 4, 5
 _SOLID = "Solid: the 2nd, 50th and 98th centiles, with 95% bands."
-_LMSZ_KEY, _LMS_KEY = f"{_SOLID} Dashed: the baseline's.", f"{_SOLID} Dashed: those by LMSz."
+_LMSZ_KEY = f"{_SOLID} Dashed: the baseline's. Red: girls; teal: boys; black: both."
+_LMS_KEY = f"{_SOLID} Dashed: those by LMSz."
 _TABLES = {
     "charts": tables.summary,
     "centiles": tables.centiles,
@@ -72,8 +73,8 @@ def _introduction(result: ChartResult, settings: LmszSettings) -> str:
     if result.method == "lms":
         return "Each chart has smooth curves of skewness (L), median (M) and spread (S) by sex."
     return (
-        f"Each chart is the baseline, {result.fitted.baseline_name}, shifted and stretched to fit "
-        f"the group. {settings.criterion.upper()} chose what its mean and SD depend on: "
+        f"{result.fitted.source} Each is that baseline, shifted and stretched to fit its group. "
+        f"{settings.criterion.upper()} chose what its mean and SD depend on: "
         "0 is as in the baseline, and 1 is a constant difference."
     )
 

@@ -30,6 +30,7 @@ Panel: TypeAlias = Callable[["Axes"], None]
 SEX_NAMES: dict[Sex, str] = {"female": "girls", "male": "boys"}
 _LEVELS, _LEVEL_NAMES = np.array([-2.0, 0, 2]), ("2nd", "50th", "98th")
 _MAX_CHARTS, _MAX_POINTS, _MAX_NAME = 12, 3_000, 24
+_OFF_THE_PAGE = 1_000.0
 _DASHES = (0, (4, 2.5))
 
 
@@ -101,8 +102,8 @@ class Panels:
 
     def _label(self, axes: "Axes", suffix: str, y_label: str) -> None:
         axes.set_title(title(self.chart, _MAX_NAME) + suffix, loc="left")
-        axes.set(xlabel="Corrected age (years)", ylabel=y_label)
-        axes.margins(x=0.02)
+        axes.set_ylabel(y_label)
+        _frame(axes)
 
 
 def title(chart: Chart, longest: int = 200) -> str:
@@ -163,9 +164,14 @@ def _draw_curves(axes: "Axes", found: Centiles, colour: str, named: bool = True)
         for end in np.flatnonzero(np.isfinite(values))[-1:] if named else ():
             axes.annotate(_LEVEL_NAMES[level], (ages[end], values[end]), (3, 0), size=7,
                           textcoords="offset points", va="center", color=colour)  # fmt: skip
-    low, high = axes.dataLim.intervaly
     for lower, upper in zip(*found.bands or (), strict=True):
-        upper = np.minimum(
-            np.nan_to_num(upper, nan=np.inf), high + (high - low) / 4
-        )  # or unbounded
+        upper = np.nan_to_num(upper, nan=_OFF_THE_PAGE)
         axes.fill_between(ages, lower, upper, color=colour, alpha=0.12, linewidth=0)
+
+
+def _frame(axes: "Axes") -> None:
+    """Fit the curves and points. A band can be far wider, or unbounded, and runs off the edge."""
+    axes.relim()
+    axes.margins(x=0.02, y=0.1)
+    axes.locator_params(steps=[1, 2, 5, 10])
+    axes.set_xlabel("Corrected age (years)")

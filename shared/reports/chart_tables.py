@@ -89,7 +89,8 @@ def skipped(output: ChartOutput, selection: Selection) -> pa.Table:
 
 
 def excluded(output: ChartOutput, selection: Selection) -> pa.Table:
-    items = [*chosen(output, selection), *matching(output.result.skipped, selection)]
+    items: list[Chart | SkippedChart] = [*chosen(output, selection)]
+    items += matching(output.result.skipped, selection)
     tables = [_nested(items, attrgetter("excluded"), "row id reason message")]
     if selection.group is None and selection.measure is None:
         tables.append(output.result.excluded)

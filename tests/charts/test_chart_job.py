@@ -1,0 +1,237 @@
+"""The chart job, and its result as a reference."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from auxo.shared.charts.chart_set import ChartSet
+from auxo.shared.cohort.read import read_frame
+from auxo.shared.core import codec
+from auxo.shared.core.errors import InputError, NotFoundError
+from auxo.shared.jobs import chart as chart_job
+from auxo.shared.jobs.runner import run_job
+from auxo.shared.references.reference import GrowthReference
+from auxo.shared.reports.figures import render
+from auxo.shared.reports.page import render_report
+from auxo.shared.reports.tables import to_csv
+from auxo.shared.reports.views import Selection
+from tests.charts import simulate
+from tests.charts.simulate import Truth
+
+LEVELS = np.array([-2.0, 0, 2])
+ODD_NAME = "<b>$x_{"
+
+
+def gene(name, *args, **kwargs):
+    table = simulate.frame(simulate.samples(1, *args, **kwargs))
+    return table.assign(gene=name, id=f"{name}-" + table.id)
+
+
+def chart_of(table, **options):
+    return run_job("chart", read_frame(table), **options)
+
+
+def codes(chart):
+    return {notice.code for notice in chart.notices}
+
+
+@pytest.fixture(scope="module")
+def registry():
+    young = gene("young boys", 90, truth=Truth(-1.5), boys=90, seed=2).query("age_years < 4")
+    genes = [
+        gene(ODD_NAME, 120, 3, Truth(-2, 0.1, sd=1.4)),
+        young,
+        gene("one", 1),
+        gene("two", 2, 4),
+    ]
+    table = pd.concat([*genes, gene(None, 2)], ignore_index=True)
+    table.loc[0, "sex"], table.loc[0:2, "id"] = "unknown", ["a", "b", "b"]
+    table.loc[5, "height_cm"] *= 1.6
+    return table
+
+
+@pytest.fixture(scope="module")
+def output(registry):
+    return chart_of(registry, group_by="gene")
+
+
+@pytest.fixture(scope="module")
+def lms_output():
+    table = pd.concat([gene("large", 900, boys=860), gene("small", 30)])
+    return chart_of(table, method="lms", group_by="gene")
+
+
+def test_it_finds_the_truth(output):
+    model = output.result.charts[0].model
+    assert (model.mean, model.sd) == ("age", "1")
+    for found, truth in zip(model.coefficients, (-2.9, 0.1, np.log(1.4)), strict=True):
+        assert found.estimate == pytest.approx(truth, abs=3 * found.standard_error)
+
+
+def test_every_row_is_used_or_listed(registry, output):
+    result = output.result
+    skipped = {skip.group: skip.reason for skip in result.skipped}
+    assert skipped == {"one": "too_few_rows", "two": "too_few_children"}
+    listed = {r.row: r.reason for item in result.charts + result.skipped for r in item.excluded}
+    assert (listed[1], listed[6]) == ("unknown_sex", "outlier")
+    assert result.excluded["reason"].to_pylist() == ["missing_group"] * 2
+    rows = [
+        *listed,
+        *result.excluded["row"].to_pylist(),
+        *output.tables["points"]["row"].to_pylist(),
+    ]
+    assert sorted(rows) == list(range(1, len(registry) + 1))
+
+
+def test_notices(output):
+    assert codes(output.result.charts[0]) == set()
+    assert codes(output.result.charts[1]) == {"few_children", "sex_absent", "ages_not_covered"}
+    found = simulate.samples(1, 200, 2, boys=4)
+    skewed = simulate.frame(replace(found, z=np.exp(found.z / 2))).query("~(5 < age_years < 11)")
+    (chart,) = chart_of(skewed, repeated_measures="independent").result.charts
+    assert codes(chart) == {"sex_thin", "age_gap", "skewness", "repeats_ignored"}
+
+
+def test_row_order_and_splitting_change_nothing(registry, monkeypatch):
+    options = {"group_by": "gene", "specificity_runs": 12}
+    whole = chart_of(registry, **options).result
+    monkeypatch.setattr(chart_job, "_WORK_PER_PART", 40)
+    cut = chart_of(registry.sample(frac=1, random_state=0), **options).result
+    assert cut.fitted == whole.fitted
+    assert [c.specificity for c in cut.charts] == [c.specificity for c in whole.charts]
+
+
+def test_specificity_runs_use_the_charts_own_visits():
+    (chart,) = chart_of(gene("g", 355, truth=Truth(-2)), specificity_runs=500).result.charts
+    assert chart.specificity.runs == 500
+    assert 0.95 <= chart.specificity.bic <= 0.99
+    assert 0.40 <= chart.specificity.aic <= 0.60
+
+
+def test_splines_follow_a_dip_in_infancy():
+    found = simulate.samples(1, 400, 2)
+    table = simulate.frame(replace(found, z=found.z - 2.5 * np.exp(-found.age_years / 2)))
+    done = chart_of(table, splines=True)
+    (chart,) = done.result.charts
+    assert (len(chart.candidates), chart.model.mean) == (45, "s(age)")
+    assert 3 < chart.model.df < 12
+    points = done.tables["points"].to_pandas()
+    assert points.query("corrected_age_years < 2").z.mean() == pytest.approx(0, abs=0.3)
+
+
+@pytest.mark.parametrize(("name", "group"), [("output", ODD_NAME), ("lms_output", "large")])
+def test_a_child_on_a_centile_gets_its_z_after_a_trip_through_json(request, name, group):
+    saved = codec.to_json(request.getfixturevalue(name).result.fitted)
+    assert b"simulated-" not in saved
+    fitted = codec.convert(msgspec.json.decode(saved), ChartSet)
+    assert isinstance(fitted, GrowthReference)
+    found = fitted.centiles("height", "male", LEVELS, np.array([7.3]), group)
+    assert ((found.bands[0] < found.value) & (found.value < found.bands[1])).all()
+    child = read_frame(pd.DataFrame({"sex": "M", "age_years": 7.3, "height_cm": found.value[:, 0]}))
+    assert fitted.select([group]).score(child).z == pytest.approx(LEVELS)
+
+
+def reasons_and_scores(output, rows):
+    table = pd.DataFrame(rows, columns=["gene", "sex", "age_years", "measure", "value"])
+    scores = output.result.fitted.score(read_frame(table), pa.array(table.gene.tolist()))
+    assert (np.isnan(scores.z) == ~scores.reasons.ok).all()
+    return scores.reasons.columns()["reason"].to_pylist(), scores
+
+
+def test_no_child_is_scored_on_a_chart_that_is_not_its_own(output):
+    reasons, scores = reasons_and_scores(
+        output,
+        [
+            ("young boys", "M", 3, "height", 90),
+            ("young boys", "M", 17, "height", 160),
+            ("young boys", "F", 3, "height", 90),
+            ("young boys", "M", 3, "weight", 13),
+            ("one", "M", 3, "height", 90),
+            ("other", "M", 3, "height", 90),
+        ],
+    )
+    assert reasons == [None, None, "sex_not_covered", "no_chart", "no_chart", "unknown_group"]
+    assert scores.flags["beyond_ages_seen"].tolist() == [False, True, *[False] * 4]
+    baseline = output.result.fitted.baseline.reference.lms("height", 1.0, np.array([3.0]))
+    assert scores.extras["baseline_z"][:1] == pytest.approx(baseline.z(90))
+
+
+def test_curves_need_a_group_and_stop_near_the_ages_seen(output):
+    fitted = output.result.fitted
+    with pytest.raises(InputError, match="give `group`"):
+        fitted.centiles("height", "male", LEVELS)
+    with pytest.raises(NotFoundError, match="this sex"):
+        fitted.centiles("height", "female", LEVELS, None, "young boys")
+    assert fitted.centiles("height", "male", LEVELS, None, "young boys").age_years.max() < 4.3
+    asked = fitted.centiles("height", "male", LEVELS, np.array([17.0]), "young boys")
+    assert "beyond_ages_seen" in codes(asked)
+    assert fitted.groups()["one"] == 0
+
+
+def test_bridged_joins_leave_no_step_at_four(real):
+    table = pd.read_csv(real / "data/dutch_boys_height_head.csv").rename_axis("id").reset_index()
+    points = chart_of(table, measures=["head_circumference"]).tables["points"].to_pandas()
+    before, after = (points.query(f"{a} <= corrected_age_years < {a + 2}").z for a in (2, 4))
+    assert abs(before.mean() - after.mean()) < 0.5
+
+
+@pytest.mark.parametrize(("joins", "low", "high"), [("bridge", 0, 0.01), ("keep", 1, 3)])
+def test_joins(joins, low, high):
+    table = simulate.frame(simulate.samples(1, 60), ["head_circumference"])
+    fitted = chart_of(table, joins=joins).result.fitted
+    found = fitted.centiles("head_circumference", "male", np.zeros(1), np.array([3.9999, 4]))
+    assert low <= np.ptp(found.value) < high
+
+
+def test_lms_fits_each_sex_that_is_large_enough(lms_output):
+    (chart,), (skip,) = lms_output.result.charts, lms_output.result.skipped
+    assert ([fit.sex for fit in chart.lms], chart.n, len(chart.excluded)) == (["male"], 860, 40)
+    assert "lmsz" in skip.message
+    rows = [("large", "F", 9, "height", 130), ("large", "M", 19, "height", 170)]
+    assert reasons_and_scores(lms_output, rows)[0] == ["sex_not_covered", "age_not_covered"]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "cause"),
+    [
+        (lambda t: t.head(3), {}, "at least 5"),
+        (lambda t: t.assign(height_cm=[100, *["tall"] * 29]), {}, "Left out"),
+        (lambda t: t.drop(columns="id"), {}, "`id`"),
+        (lambda t: t, {"group_by": "variant"}, "variant"),
+        (lambda t: t, {"measures": ["weight"]}, "none of the measures"),
+        (lambda t: t, {"method": "lms"}, "lmsz"),
+        (lambda t: t, {"method": "lms", "specificity_runs": 5}, "specificity_runs"),
+        (lambda t: t, {"specificity_runs": 100_000}, "AUXO_MAX_FITS"),
+    ],
+)
+def test_refusals_name_their_cause(change, options, cause):
+    with pytest.raises(InputError, match=cause):
+        chart_of(change(gene("g", 30)), **options)
+
+
+@pytest.mark.parametrize("name", ["output", "lms_output"])
+def test_views(request, name):
+    done = request.getfixturevalue(name)
+    views = chart_job.KIND.views(done.result.provenance.options)
+    for table in views.tables.values():
+        assert to_csv(table(done, Selection())).count(b"\n") > 1
+    first = Selection(done.result.charts[0].group, sex="male")
+    for figure in views.figures.values():
+        assert b"<svg" in render(figure(done, first), "svg")
+        with pytest.raises(NotFoundError):
+            figure(done, Selection("other"))
+    page = render_report(views, done, Selection())
+    assert "Skipped charts" in page
+    assert ODD_NAME not in page
+
+
+def test_a_job_whose_every_chart_is_skipped_still_has_a_report():
+    done = chart_of(gene("g", 2, 4))
+    views = chart_job.KIND.views(done.result.provenance.options)
+    assert "at least 3 children" in render_report(views, done, Selection())
+    assert all(to_csv(table(done, Selection())) for table in views.tables.values())
+    assert reasons_and_scores(done, [("g", "M", 3, "height", 90)])[0] == ["unknown_group"]

@@ -1,0 +1,96 @@
+"""LMSz beside gamlss, and beside the likelihood written out in full.
+
+`lmsz_gamlss.csv` is what benchmarks/peers/lmsz.R wrote, with gamlss 5.5, for the simulated
+z-scores in `lmsz_simulated_rows.csv`.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.stats import multivariate_normal
+
+from auxo.shared.charts import correlation, summaries, terms
+from auxo.shared.charts.lmsz import LmszSettings, fit_candidates
+from auxo.shared.charts.samples import Samples
+from auxo.shared.cohort.read import read_files
+from auxo.shared.jobs.runner import run_job
+from tests.charts import simulate
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def stored():
+    rows = pd.read_csv(HERE / "lmsz_simulated_rows.csv")
+    columns = (rows.chart, rows.index, rows.sex * 1.0, rows.age, rows.z)
+    samples = Samples(*map(np.array, columns))
+    peer = pd.read_csv(HERE / "lmsz_gamlss.csv", dtype={"mean": str, "sd": str})
+    return samples, fit_candidates(samples, LmszSettings(splines=True)), peer
+
+
+def test_straight_candidates_match_gamlss(stored):
+    _, ours, peer = stored
+    assert ours.df[:, :30] == pytest.approx(peer.df.to_numpy().reshape(3, 45)[:, :30])
+    expected = peer.deviance.to_numpy().reshape(3, 45)[:, :30]
+    assert ours.deviance[:, :30] == pytest.approx(expected, abs=0.005)
+
+
+def test_splines_match_gamlss(stored):
+    _, ours, peer = stored
+    free_sd = (peer.chart == 2) & peer["mean"].str.contains("pb") & (peer.sd != "0")
+    at = peer.index[free_sd] % 45
+    assert ours.df[2, at] == pytest.approx(peer.df[free_sd].to_numpy(), abs=0.3)
+    assert ours.deviance[2, at] == pytest.approx(peer.deviance[free_sd].to_numpy(), abs=0.6)
+    assert terms.CANDIDATES[ours.best("bic")[1][2]][0] == "s(age)"
+
+
+def test_coefficients_and_standard_errors_match_gamlss(stored):
+    samples, ours, peer = stored
+    model = list(summaries.models(samples, ours, "aic"))[1]
+    assert (model.mean, model.sd) == ("sex", "age")
+    row = peer[(peer.chart == 1) & (peer["mean"] == model.mean) & (peer.sd == model.sd)].iloc[0]
+    estimates, errors = (np.array(row[c].split(), float) for c in peer.columns[-2:])
+    assert [c.estimate for c in model.coefficients] == pytest.approx(estimates, abs=1e-3)
+    assert [c.standard_error for c in model.coefficients] == pytest.approx(errors, rel=0.01)
+
+
+def test_syndromes_match_gamlss(real):
+    cohort = read_files([(real / "data/syndromes.csv").read_bytes()])
+    options = {"group_by": "gene", "joins": "keep", "repeated_measures": "independent"}
+    charts = {(c.group, c.measure): c for c in run_job("chart", cohort, **options).result.charts}
+    peer = pd.read_csv(real / "expected/lmsz_candidates.csv", dtype={"mean": str, "sd": str})
+    for key, rows in peer.groupby(["gene", "measure"]):
+        chart, best = charts[key], rows.loc[rows.bic.idxmin()]
+        assert (chart.n, chart.model.mean, chart.model.sd) == (best.n, best["mean"], best.sd)
+        for name in ("deviance", "aic", "bic"):
+            found = [getattr(candidate, name) for candidate in chart.candidates]
+            assert found == pytest.approx(rows[name].tolist(), abs=0.005)
+    reasons = [row.reason for row in charts["KDM6B", "height"].excluded]
+    assert sorted(reasons) == ["age_not_covered", "age_not_covered", "outlier"]
+
+
+def dense_deviance(samples, parameters, coefficients):
+    lasting, fading, years = correlation.correlation_parts(parameters)
+    mean, sd = terms.mean_and_sd(coefficients, samples.columns(splines=False)[:-1])
+    gaps = np.abs(samples.age_years[:, None] - samples.age_years)
+    within = (samples.child[:, None] == samples.child) * (lasting + fading * np.exp(-gaps / years))
+    np.fill_diagonal(within, 1)
+    likelihood = multivariate_normal(mean, within * np.outer(sd, sd)).logpdf(samples.z)
+    return -2 * likelihood + correlation.RIDGE * parameters @ parameters
+
+
+def test_the_filter_finds_the_minimum_of_the_dense_likelihood():
+    samples = simulate.samples(1, 20, 4, simulate.Truth(-1, 0.1, 0.5, 1.3))
+    samples = samples.take(np.random.default_rng(0).random(80) < 0.7)
+    samples.age_years[1] = samples.age_years[0]
+    fits = fit_candidates(samples, LmszSettings())
+    for candidate in range(30):
+        point = fits.correlation[0, candidate], fits.coefficients[0, candidate]
+        assert fits.deviance[0, candidate] == pytest.approx(
+            dense_deviance(samples, *point), abs=0.02
+        )
+    best = minimize(lambda x: dense_deviance(samples, x[:3], x[3:]), np.concatenate(point))
+    assert fits.deviance[0, 29] == pytest.approx(best.fun, abs=0.02)
