@@ -6,11 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.children import Children
-from auxo.shared.cohort.dates import iso_text, read_dates
+from auxo.shared.cohort.dates import Days, read_dates
 from auxo.shared.cohort.numerals import UNREADABLE
 from auxo.shared.cohort.readings import Reading, Sheet, column_readings, merge
 from auxo.shared.cohort.units import DAYS_PER_YEAR
-from auxo.shared.core.arrays import Floats
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice
 
@@ -24,11 +23,11 @@ _TWO_BIRTHS = Notice("conflicting_birth_date", "This id has more than one date o
 
 @dataclass(frozen=True)
 class Dates:
-    days: dict[str, Floats] = field(default_factory=dict)  # `birth_date` and `date`, if given
+    days: dict[str, Days] = field(default_factory=dict)  # `birth_date` and `date`, if given
     notices: list[Notice] = field(default_factory=list)
 
     def as_text(self) -> dict[str, pa.Array]:
-        return {part: iso_text(days) for part, days in self.days.items()}
+        return {part: days.iso for part, days in self.days.items()}
 
 
 def read_visit_dates(sheet: Sheet) -> Dates:
@@ -57,12 +56,12 @@ def read_age(sheet: Sheet, dates: Dates, children: Children) -> Reading:
 
 
 def _between_dates(sheet: Sheet, dates: Dates, children: Children) -> Reading:
-    born, seen = dates.days["birth_date"], dates.days["date"]
+    born, seen = dates.days["birth_date"].number, dates.days["date"].number
     years, reasons = (seen - born) / DAYS_PER_YEAR, sheet.no_reasons
     if np.count_nonzero((years >= 0) & (years < np.inf)) < sheet.rows:
         for part, days in dates.days.items():
             message = f"`{sheet[part].header}` cannot be read as a full date."
-            reasons = reasons.add(np.isinf(days), Notice("unreadable_date", message))
+            reasons = reasons.add(np.isinf(days.number), Notice("unreadable_date", message))
         years = np.where(reasons.ok, years, UNREADABLE)
         reasons, born = (
             reasons.add(years < 0, _BEFORE_BIRTH),

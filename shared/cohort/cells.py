@@ -5,7 +5,6 @@ Arrow converts a clean column at once. In any other, each distinct cell is conve
 
 import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeAlias
@@ -13,6 +12,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from auxo.shared.cohort import numerals
 from auxo.shared.cohort.options import DecimalMark
@@ -22,7 +22,8 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice, Reasons
 
 EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "NaT", "\\N")
-_COUNTED_IN_THOUSANDS = ("g", "mm", "days")
+MANY_CELLS = 1_000
+_PLAIN_BYTES = bytes(set(range(33, 127)) - set(b"Nn"))  # each word for an empty cell has an N
 _TO_FLOAT = pc.CastOptions(pa.float64())
 _WITH_NULLS = pc.DictionaryEncodeOptions("encode")
 _Reader: TypeAlias = Callable[[str, DecimalMark | None], float]
@@ -31,12 +32,14 @@ _Reader: TypeAlias = Callable[[str, DecimalMark | None], float]
 @dataclass(frozen=True)
 class Cells:
     header: str
-    raw: pa.Array  # text, as it was written
+    raw: pa.Array  # text as it was written, but null in place of ""
     decimal_mark: DecimalMark | None = None  # the file's, if it is known
 
     @property
     def text(self) -> pa.Array:
         """Trimmed, with accents composed, and null where empty."""
+        if not text_bytes(self.raw).translate(None, _PLAIN_BYTES):
+            return self.raw
         text = pc.utf8_trim_whitespace(self.raw)
         if pc.string_is_ascii(text).false_count:
             distinct, codes = Cells(self.header, text).distinct()
@@ -52,7 +55,16 @@ class Cells:
         """The distinct cells, trimmed and "" for null, and each row's place among them."""
         encoded = pc.call_function("dictionary_encode", [self.raw], _WITH_NULLS)
         texts = [text.strip() if text else "" for text in encoded.dictionary.to_pylist()]
-        return texts, encoded.indices.to_numpy()
+        return texts, encoded.indices.to_numpy().astype(np.int64)
+
+    def cast(self, to: pc.CastOptions) -> pa.Array | None:
+        """None unless all cells convert. Arrow fails slowly, so the first few are tried first."""
+        try:
+            if len(self.raw) > MANY_CELLS:
+                pc.call_function("cast", [self.raw[:MANY_CELLS]], to)
+            return pc.call_function("cast", [self.raw], to)
+        except pa.ArrowInvalid:
+            return None
 
     def numbers(self) -> tuple[Floats, Reasons]:
         """Each row's number. Where it is NaN, there is a reason."""
@@ -70,39 +82,39 @@ class Cells:
 
     def _plain(self, unit: str | None) -> Floats | None:
         """The numbers, if all are written as a program would and no point can mean thousands."""
-        with suppress(pa.ArrowInvalid):
-            cast = pc.call_function("cast", [self.raw], _TO_FLOAT)
-            values: Floats = cast.to_numpy(zero_copy_only=False)
-            doubt = unit in _COUNTED_IN_THOUSANDS if unit else self.decimal_mark == "comma"
-            if not doubt or self.decimal_mark == "point" or not self._has_point():
-                return values
-        return None
-
-    def _has_point(self) -> bool:
-        data = self.raw.buffers()[2]
-        return data is not None and b"." in data.to_pybytes()
+        doubt = unit in numerals.COUNTED_IN_THOUSANDS if unit else self.decimal_mark == "comma"
+        if doubt and self.decimal_mark != "point" and b"." in text_bytes(self.raw):
+            return None
+        cast = self.cast(_TO_FLOAT)
+        return None if cast is None else np.asarray(cast.to_numpy(zero_copy_only=False))
 
     def _each(self, read: _Reader, unit: str | None) -> Floats:
         texts, codes = self.distinct()
-        mark = self._mark(texts, unit) if unit in (None, *_COUNTED_IN_THOUSANDS) else None
+        mark = self._mark(texts, unit)
         return np.array([read(text, mark) for text in texts], float)[codes]
 
     def _mark(self, texts: list[str], unit: str | None) -> DecimalMark | None:
         """What settles a number such as 3,250: the column, else the file, else the unit."""
-        doubtful = next(filter(numerals.ambiguous_mark, texts), None)
-        if doubtful is None:
-            return None
-        if mark := numerals.decimal_mark(texts) or self.decimal_mark:
+        doubtful = next(filter(numerals.ambiguous_mark, texts), "")
+        mark = (numerals.decimal_mark(texts) or self.decimal_mark) if doubtful else None
+        if mark or not doubtful or (unit != "days" and (unit is not None or "," not in doubtful)):
             return mark
-        if unit in ("g", "mm"):
-            return "point" if "," in doubtful else "comma"
-        if unit is None and "," not in doubtful:
-            return "point"
         message = (
             f"In `{self.header}`, the mark in {doubtful} may set off decimals or thousands. "
             "Set `decimal_mark` to `point` or `comma`."
         )
         raise InputError("ambiguous_number", message, option="decimal_mark", column=self.header)
+
+
+def text_offsets(text: pa.Array) -> NDArray[np.int32]:
+    """(n + 1,) where each cell starts in the array's bytes, and where the last ends."""
+    return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
+
+
+def text_bytes(text: pa.Array) -> bytes:
+    """All the cells, end to end."""
+    offsets, data = text_offsets(text), text.buffers()[2]
+    return b"" if data is None else bytes(memoryview(data)[offsets[0] : offsets[-1]])
 
 
 @cache

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from auxo.shared.cohort.cells import unreadable_number
 from auxo.shared.cohort.numerals import is_number
+from auxo.shared.cohort.ranks import ranks
 from auxo.shared.cohort.readings import Reading, Sheet, merge
 from auxo.shared.cohort.table import TEXT
 from auxo.shared.cohort.units import fold
@@ -21,7 +22,7 @@ _MALE = "m male boy man xy 46xy 47xxy 47xyy mannlich maennlich masculin masculin
 _MALE_BY_WORD = dict.fromkeys(_FEMALE.split(), 0.0) | dict.fromkeys(_MALE.split(), 1.0)
 _BESIDE_A_FEMALE_M = {"h", "j"}  # hombre and mujer; jongen and meisje
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
-_GESTATION_WEEKS = (20, 46)
+GESTATION_WEEKS = (20, 46)
 
 _UNKNOWN_SEX = Notice("unknown_sex", "The sex is missing, or is neither male nor female.")
 _TWO_SEXES = Notice("conflicting_sex", "This id has rows of both sexes.")
@@ -47,13 +48,13 @@ class Children:
         """For each row, the least value in any row of its child."""
         least = np.full(self.count, np.nan)
         np.fmin.at(least, self.child, values)
-        return least[self.child]
+        return least.take(self.child)
 
     def doubt(self, values: Floats, slack: float, reasons: Reasons, reason: Notice) -> Reasons:
         """Give `reason` to all rows of each child whose values differ by more than `slack`."""
         if not self.repeat:
             return reasons
-        differ = values > self.least(values) + slack
+        differ = values - self.least(values) > slack
         if not np.count_nonzero(differ):
             return reasons
         return reasons.add(np.isin(self.child, self.child[differ]), reason)
@@ -63,14 +64,12 @@ def read_children(sheet: Sheet) -> Children:
     if "id" not in sheet.parts:
         return Children(pa.nulls(sheet.rows, TEXT), np.arange(sheet.rows), sheet.rows)
     ids = sheet["id"].text
-    encoded = pc.call_function("dictionary_encode", [ids])
-    named, codes = len(encoded.dictionary), encoded.indices
-    ranks = pc.sort_indices(encoded.dictionary).to_numpy().argsort()
-    if not ids.null_count:
-        return Children(ids, ranks[codes.to_numpy()], named)
-    child = np.append(ranks, -1)[codes.fill_null(named).to_numpy()]
-    child[child < 0] = named + np.arange(ids.null_count)
-    return Children(ids, child, named + ids.null_count)
+    child = ranks(ids.drop_null() if ids.null_count else ids)
+    if ids.null_count:
+        unnamed, named = ids.is_null().to_numpy(zero_copy_only=False), child
+        child = named.max(initial=-1) + unnamed.cumsum()
+        child[~unnamed] = named
+    return Children(ids, child, int(child.max()) + 1)
 
 
 def read_sex(sheet: Sheet, children: Children) -> tuple[Floats, Reasons]:
@@ -82,7 +81,7 @@ def read_sex(sheet: Sheet, children: Children) -> tuple[Floats, Reasons]:
         else _MALE_BY_WORD
     )
     sexes = [known[text] if text in known else known.get(_code(text), np.nan) for text in texts]
-    male, reasons = np.array(sexes)[codes], sheet.no_reasons
+    male, reasons = np.array(sexes).take(codes), sheet.no_reasons
     if np.count_nonzero(unknown := np.isnan(male)):
         if not sheet.options.sex_codes:
             _require_codes(sheet["sex"].header, texts, codes, unknown)
@@ -113,24 +112,24 @@ def _require_codes(header: str, texts: list[str], codes: Ints, unknown: Bools) -
         raise InputError("sex_codes_needed", message, option="sex_codes", column=header)
 
 
-def read_gestation(sheet: Sheet, children: Children) -> tuple[Floats, Reasons]:
+def read_gestation(sheet: Sheet, children: Children) -> Reading:
     """In weeks. A row without one takes that of its child's other rows."""
     if "gestation" not in sheet.parts:
-        return np.full(sheet.rows, np.nan), sheet.no_reasons
-    reading = _gestation(sheet).within(*_GESTATION_WEEKS, _BAD_GESTATION)
-    weeks = reading.usable
-    reasons = children.doubt(weeks, 1, reading.reasons, _TWO_GESTATIONS)
-    if np.count_nonzero(absent := np.isnan(reading.values)):
-        weeks = np.where(absent, children.least(weeks), weeks)
-    return weeks, reasons
+        return Reading("", "gestation", "weeks", np.full(sheet.rows, np.nan), sheet.no_reasons)
+    reading = _gestation(sheet).within(*GESTATION_WEEKS, _BAD_GESTATION)
+    weeks, usable = reading.values, reading.usable
+    if np.count_nonzero(absent := np.isnan(weeks)):
+        weeks = np.where(absent, children.least(usable), weeks)
+    reasons = children.doubt(usable, 1, reading.reasons, _TWO_GESTATIONS)
+    return Reading(reading.header, "gestation", "weeks", weeks, reasons)
 
 
 def _gestation(sheet: Sheet) -> Reading:
-    weeks, days = [], []
+    weeks, days = list[Reading](), list[Reading]()
     for column in sheet.parts["gestation"]:
         values = sheet.cells[column.name].amounts("gestation", column.unit or "weeks")
         if column.unit is None:
-            values = np.where(values >= 7 * _GESTATION_WEEKS[0], values / 7, values)
+            values = np.where(values >= 7 * GESTATION_WEEKS[0], values / 7, values)
         reading = Reading(column.name, "gestation", "weeks", values, sheet.no_reasons)
         (days if column.unit == "days" else weeks).append(reading)
     return _weeks_and_days(merge(weeks), merge(days)) if weeks and days else merge(weeks or days)
@@ -138,11 +137,10 @@ def _gestation(sheet: Sheet) -> Reading:
 
 def _weeks_and_days(weeks: Reading, days: Reading) -> Reading:
     """Beside weeks, the days are the remainder, or else a total that agrees with them."""
-    remainder = (days.values > 0) & (days.values < 1)
-    total = np.where(remainder, np.floor(weeks.values) + days.values, days.values)
-    total = np.where(np.isnan(weeks.values), days.values, total)
-    no_days = ~np.isnan(weeks.values) & (np.isnan(days.values) | (days.values == 0))
-    total = np.where(no_days, weeks.values, total)
-    header = f"{weeks.header}` or `{days.header}"
-    merged = replace(weeks, header=header, values=total, reasons=weeks.reasons.merge(days.reasons))
-    return merged.refusing(np.isfinite(total) & (np.abs(total - weeks.values) >= 1), _BAD_GESTATION)
+    given, extra = weeks.values, days.values
+    total = np.where((extra > 0) & (extra < 1), np.floor(given) + extra, extra)
+    total = np.where(np.isnan(extra) | (extra == 0) | np.isinf(given), given, total)
+    total = np.where(np.isnan(given), extra, total)
+    reasons = weeks.reasons.merge(days.reasons).add(np.isinf(extra), unreadable_number(days.header))
+    reasons = reasons.add(np.abs(total - given) >= 1, _BAD_GESTATION)
+    return replace(weeks, values=total, reasons=reasons)

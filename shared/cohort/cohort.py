@@ -29,7 +29,7 @@ _MOST_LISTED = 40
 class Column:
     """How one column of the file was understood.
 
-    `role` is its name in the API, such as `height_cm`, or `ignore`; null for one that was only kept.
+    `role` is its name in the API, such as `height_cm`, or `ignore`; null if it was only kept.
     """
 
     name: str

@@ -78,4 +78,5 @@ def _as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         text = column.cast(TEXT)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         text = pa.array([cell_text(value) for value in column.to_pylist()], TEXT)
+    text = pc.if_else(pc.equal(text, ""), None, text)
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text

@@ -4,23 +4,23 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import Cells
+from auxo.shared.cohort.cells import Cells, text_bytes
 from auxo.shared.cohort.numerals import UNREADABLE, read_number
 from auxo.shared.cohort.options import DateOrder
 from auxo.shared.cohort.units import fold
-from auxo.shared.core.arrays import Floats
+from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import InputError
 
-_TIME = r"(T|,? +(at +)?)\d{1,2}:\d\d.*|T\d{4}.*"
+_TIME = r"(T|:|,? +(at +)?)\d{1,2}:\d\d.*"
 _NUMERIC = re.compile(r"(\d{1,4}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{1,4})\.?")
-_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6})?(?:[+-]\d{4})?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:t?\d{4}|t?\d{6})?(?:z|[+-]\d{4})?")
 _SERIAL = re.compile(r"([1-7]\d{4})(?:[.,]\d+)?")  # a spreadsheet's days since 1900
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bof\b")
 _MONTH_NAMES = (
@@ -36,34 +36,40 @@ _SERIAL_OF_EPOCH = 25_569
 _TO_DATE = pc.CastOptions(pa.date32())
 
 
-def read_dates(columns: Sequence[Cells], order: DateOrder | None) -> list[Floats]:
-    """NaN where a cell is empty, infinite where it is no date. All columns share one order."""
-    with suppress(pa.ArrowInvalid):
-        return [_iso_days(cells.raw) for cells in columns]
-    distinct = [_without_times(cells).distinct() for cells in columns]
+@dataclass(frozen=True)
+class Days:
+    number: Floats  # since 1970; NaN where a cell is empty, infinite where it is no date
+    iso: pa.Array  # text
+
+
+def read_dates(columns: Sequence[Cells], order: DateOrder | None) -> list[Days]:
+    """All the columns share one order of day and month."""
+    plain = list(filter(None, map(_plain_days, columns)))
+    if len(plain) == len(columns):
+        return plain
+    distinct = [_without_times(cells) for cells in columns]
     headers = {t: c.header for c, (texts, _) in zip(columns, distinct, strict=True) for t in texts}
     order = order or _order(headers)
-    return [np.array([_days(text, order) for text in texts])[codes] for texts, codes in distinct]
+    days = {text: _days(text, order) for text in headers}
+    return [_spread(np.array([days[text] for text in texts]), codes) for texts, codes in distinct]
 
 
-def iso_text(days: Floats) -> pa.Array:
-    known = np.isfinite(days)
-    dates = pa.array(days.astype(np.int32), pa.date32(), None if known.all() else ~known)
-    return pc.call_function("cast", [dates], _TO_TEXT)
+def _plain_days(cells: Cells) -> Days | None:
+    if (dates := cells.cast(_TO_DATE)) is None:
+        return None
+    return Days(dates.view(pa.int32()).to_numpy(zero_copy_only=False).astype(float), cells.raw)
 
 
-_TO_TEXT = pc.CastOptions(pa.string())
+def _spread(days: Floats, codes: Ints) -> Days:
+    iso = pa.array(days.astype(np.int32), pa.date32(), ~np.isfinite(days)).cast(pa.string())
+    return Days(days.take(codes), iso.take(codes))
 
 
-def _iso_days(text: pa.Array) -> Floats:
-    days = pc.call_function("cast", [text], _TO_DATE).view(pa.int32())
-    return np.asarray(days.to_numpy(zero_copy_only=False), float)
-
-
-def _without_times(cells: Cells) -> Cells:
-    encoded = cells.raw.dictionary_encode()
-    dates = pc.replace_substring_regex(encoded.dictionary, _TIME, "")
-    return Cells(cells.header, dates.take(encoded.indices))
+def _without_times(cells: Cells) -> tuple[list[str], Ints]:
+    """The distinct dates, and each row's place among them."""
+    if b":" not in text_bytes(cells.raw):
+        return cells.distinct()
+    return Cells(cells.header, pc.replace_substring_regex(cells.raw, _TIME, "")).distinct()
 
 
 def _order(headers: dict[str, str]) -> DateOrder:
@@ -80,11 +86,9 @@ def _order(headers: dict[str, str]) -> DateOrder:
     if len(proofs) == 1 or not (proofs or doubtful):
         return next(iter(proofs), "dmy")
     example = doubtful or next(iter(proofs.values()))
-    cause = (
-        f"The dates {' and '.join(proofs.values())} have day and month in different orders."
-        if proofs
-        else f"In `{headers[example]}`, day and month cannot be told apart in dates such as {example}."
-    )
+    cause = f"In `{headers[example]}`, day and month cannot be told apart in {example}."
+    if proofs:
+        cause = f"The dates {' and '.join(proofs.values())} have day and month in other orders."
     message = f"{cause} Set `date_order` to `dmy`, `mdy` or `ymd`."
     raise InputError("ambiguous_date", message, option="date_order", column=headers[example])
 

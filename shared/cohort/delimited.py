@@ -17,6 +17,7 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
 
 _DELIMITERS = ",;\t|"
+_LONGEST_LINE = 2**22
 _SAMPLE_BYTES = 2**17  # the longest cell that the csv module takes
 
 
@@ -31,6 +32,8 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> TextTab
         with suppress(pa.ArrowInvalid):
             arrays = _columns(data, delimiter, heading, limits)
             return grid.from_arrays(heading, grid.without_blank_rows(arrays))
+    lines = max(data.count(b"\n"), data.count(b"\r")) - heading.first_data_row
+    limits.check("max_rows", lines // 2, "rows")  # at once, allowing for blank lines
     rows = islice(_rows(data, delimiter), heading.first_data_row, None)
     return grid.from_rows(heading, rows, limits)
 
@@ -74,9 +77,16 @@ def _offset(data: bytes, delimiter: str, row: int) -> int:
     return len(text.getvalue()[: text.tell()].encode())
 
 
-def _rows(data: bytes, delimiter: str) -> Iterator[list[str]]:
+def _lines(data: bytes) -> Iterator[str]:
     text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+    while line := text.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise InputError("invalid_csv", f"A line is over {_LONGEST_LINE:,} characters long.")
+        yield line
+
+
+def _rows(data: bytes, delimiter: str) -> Iterator[list[str]]:
+    reader = csv.reader(_lines(data), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 0
     try:
         for row in reader:

@@ -13,6 +13,7 @@ _DECODER = msgspec.json.Decoder()
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _STRING = re.compile(rb'"[^"]*"?')
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
 _BYTES_PER_CONTAINER = 16  # no table or resource is denser, and each takes memory
 
 
@@ -23,6 +24,8 @@ def parse_json(data: bytes, limits: Limits) -> Any:
 
 def parse_records(data: bytes, limits: Limits) -> list[Any]:
     """The rows or resources in a JSON or JSON Lines file."""
+    if b"NaN" in data:  # as Python writes a missing number
+        data = _STRING_OR_NAN.sub(lambda match: match[1] or b"null", data)
     documents: list[Any] = _parse(_DECODER.decode_lines, data, limits)
     if len(documents) != 1:
         return documents

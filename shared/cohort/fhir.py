@@ -12,7 +12,7 @@ import numpy as np
 from auxo.shared.cohort.measurements import POSSIBLE, body_mass_index
 from auxo.shared.cohort.numerals import read_amount
 from auxo.shared.cohort.options import ReadOptions
-from auxo.shared.cohort.resources import Bundle, Component, Element, Observation, Patient
+from auxo.shared.cohort.resources import Bundle, Coded, Component, Element, Observation, Patient
 from auxo.shared.cohort.table import TextTable, cell_text, from_records
 from auxo.shared.cohort.units import unit_named
 from auxo.shared.core.errors import InputError
@@ -28,6 +28,7 @@ _LOINC = {
 }
 _QUANTITIES = {code: quantity for quantity, codes in _LOINC.items() for code in codes}
 _AT_BIRTH = {"89269-5", "8339-4", "8290-9", "76516-4"}
+_IMPLIED_UNITS = {"bmi": "kg/m2"}
 _SETTLED = ("final", "amended", "corrected")
 _PATIENT_URL = re.compile(r"(?:urn:uuid:|(?:.*/)?Patient/)([^/]+)(?:/_history/.*)?")
 _NO_PATIENT = Notice("unknown_patient", "The Observation's Patient is not in the files.")
@@ -59,8 +60,8 @@ def read_resources(resources: Sequence[Any], options: ReadOptions, limits: Limit
     """A row for each usable Observation, then one for each day's derived BMI."""
     found = list(_flatten(resources))
     patients, ids = _patients(found)
-    observations = [_parse(r, Observation) for _, r in found if r["resourceType"] == "Observation"]
-    relevant = [each for each in observations if any(map(_quantity, (each, *each.component)))]
+    observations = [resource for _, resource in found if resource["resourceType"] == "Observation"]
+    relevant = [_parse(each, Observation) for each in observations if _is_of_growth(each)]
     findings = [f for each in _current(relevant) for f in _findings(each, ids, patients)]
     usable, notices = _by_status(findings, options.fhir_statuses)
     if others := len(observations) - len(relevant):
@@ -93,7 +94,7 @@ def _parse(resource: dict[str, Any], shape: type[E]) -> E:
     try:
         return msgspec.convert(resource, shape)
     except msgspec.ValidationError as error:
-        message = f"{shape.__name__} {resource.get('id', '')} is not valid FHIR: {error}."
+        message = f"{resource['resourceType']} {resource.get('id', '')} is not valid FHIR: {error}."
         raise InputError("invalid_fhir", message) from None
 
 
@@ -130,6 +131,10 @@ def _person(patient: str, people: _People) -> _Person:
     return next(iter(versions)) if len(versions) == 1 else _Person()
 
 
+def _is_of_growth(observation: dict[str, Any]) -> bool:
+    return any(code in _QUANTITIES for code in _parse(observation, Coded).loinc)
+
+
 def _quantity(part: Component) -> str | None:
     return next((_QUANTITIES[code] for code in part.code.loinc if code in _QUANTITIES), None)
 
@@ -161,9 +166,11 @@ def _value(part: Component, quantity: str) -> tuple[str | None, str | None]:
     given = part.value_quantity
     if given is None or given.value is None:
         return part.value_string or cell_text(part.value_integer), None
-    names = [name for name in (given.code, given.unit) if name]
+    names = [name for name in (given.code, given.unit) if name] or [
+        _IMPLIED_UNITS.get(quantity, "")
+    ]
     known = (name for name in names if unit_named(name, quantity))
-    return f"{given.comparator}{cell_text(given.value)}", next(known, None)
+    return f"{given.comparator}{cell_text(given.value)}", next(known, names[0])
 
 
 def _by_status(
@@ -233,6 +240,6 @@ def _row(finding: _Finding, people: _People, gestations: dict[str, str]) -> dict
         "gestation": gestations.get(finding.patient),
         "measure": finding.quantity,
         "value": finding.value,
-        "unit": finding.unit or ("none" if finding.quantity != "bmi" else None),
+        "unit": finding.unit or "none",
         "source_id": finding.source_id,
     }

@@ -13,7 +13,7 @@ from auxo.shared.cohort import fhir
 from auxo.shared.cohort.columnar import read_parquet
 from auxo.shared.cohort.delimited import read_delimited
 from auxo.shared.cohort.documents import parse_records
-from auxo.shared.cohort.options import ReadOptions
+from auxo.shared.cohort.options import DEFAULTS, LIMITS, ReadOptions
 from auxo.shared.cohort.table import TextTable, from_records, join
 from auxo.shared.cohort.workbook import read_workbook
 from auxo.shared.core.errors import InputError
@@ -36,9 +36,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, Valu
 _CHUNK_BYTES = 2**20
 
 
-def read_table(
-    data: bytes, options: ReadOptions = ReadOptions(), limits: Limits = Limits()
-) -> TextTable:
+def read_table(data: bytes, options: ReadOptions = DEFAULTS, limits: Limits = LIMITS) -> TextTable:
     return read_tables([data], options, limits)
 
 

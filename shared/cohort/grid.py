@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from auxo.shared.cohort import numerals
 from auxo.shared.cohort.headers import meaning
-from auxo.shared.cohort.layout import mapped_role
+from auxo.shared.cohort.layout import mapped_roles
 from auxo.shared.cohort.options import LAST_HEADER_ROW, DecimalMark, ReadOptions
 from auxo.shared.cohort.table import TEXT, TextTable, check_size
-from auxo.shared.cohort.units import SIZES, unit_named
+from auxo.shared.cohort.units import SIZES, fold, unit_named
 from auxo.shared.core.arrays import Ints
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
@@ -106,22 +106,19 @@ def _candidates(rows: list[list[str]]) -> Iterator[int]:
 def _score(row: Row, options: ReadOptions) -> tuple[int, int]:
     words = [cell for cell in row if cell and not numerals.is_number(cell)]
     parts = {found.part for word in words if (found := meaning(word))}
-    parts |= {word for word in words if mapped_role(word, options.columns)}
+    parts |= {word for word, role in mapped_roles(words, options.columns).items() if role}
     return len(parts) if len(parts) > 1 else 0, len(words)
 
 
 def _is_units_row(headers: Row, row: Row) -> bool:
-    """It has no digit, and a unit below a header that can take one."""
-    if any(
-        character.isdigit()
-        for cell in row
-        for character in cell.replace("m2", "m²").replace("²", "")
-    ):
+    """It has no number, and either a unit below a quantity or only dashes."""
+    if any(numerals.is_number(cell) or cell[:1].isdigit() for cell in row):
         return False
-    found = ((meaning(header), cell) for header, cell in zip(headers, row, strict=False))
-    return any(
-        m and m.part in SIZES and any(unit_named(cell, q) for q in SIZES) for m, cell in found
-    )
+    below = [
+        cell for h, cell in zip(headers, row, strict=False) if (m := meaning(h)) and m.part in SIZES
+    ]
+    has_unit = any(unit_named(cell, quantity) for cell in below for quantity in SIZES)
+    return has_unit or (any(row) and not fold("".join(row)))
 
 
 def _with_units(headers: Row, units: Row) -> list[str]:

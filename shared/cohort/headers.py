@@ -34,7 +34,7 @@ _WORDS = {
     "head_circumference": "headcircumference ofc hc headcirc headcircum head kopfumfang"
     " occipitofrontalcircumference perimetrecranien hoofdomtrek",
 }
-_ONLY_WITH_UNIT = {"length", "len", "mass", "head", "hc", "ht", "wt", "taille", "ga", "gest"}
+_ONLY_WITH_UNIT = {"length", "len", "mass", "head", "hc", "ht", "wt", "taille"}
 _OWNER = re.compile(r"(patient|child|subject|participant|baby|infant|body|measured)(s(?!ex|ta))?")
 _NOTE = re.compile(r"\(\d+\)$|[(\[]?\b[dmy]{1,4}([-/.][dmy]{1,4}){2}\b[)\]]?", re.IGNORECASE)
 

@@ -1,6 +1,6 @@
 """Which column plays which part, given all the headers and the caller's mapping."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -28,9 +28,10 @@ def understand(headers: tuple[str, ...], mapping: Mapping[str, str]) -> Layout:
     return _understand(headers, tuple(mapping.items()))
 
 
-def mapped_role(header: str, mapping: Mapping[str, str]) -> str | None:
-    loose = (role for name, role in mapping.items() if _loosely(name) == _loosely(header))
-    return mapping.get(header) or next(loose, None)
+def mapped_roles(headers: Iterable[str], mapping: Mapping[str, str]) -> dict[str, str | None]:
+    """What the caller maps each header to, whatever its case and spacing."""
+    loose = {_loosely(name): role for name, role in mapping.items()}
+    return {header: mapping.get(header) or loose.get(_loosely(header)) for header in headers}
 
 
 def check(layout: Layout, mapping: Mapping[str, str]) -> None:
@@ -51,10 +52,11 @@ def check(layout: Layout, mapping: Mapping[str, str]) -> None:
 
 @lru_cache(maxsize=128)
 def _understand(headers: tuple[str, ...], pairs: tuple[tuple[str, str], ...]) -> Layout:
-    mapping = dict(pairs)
-    roles = {header: mapped_role(header, mapping) for header in headers}
+    roles = mapped_roles(headers, dict(pairs))
     meant = {name: found for name, role in roles.items() if (found := _meaning(name, role))}
-    chosen = _without_orphans(_surest(meant))
+    chosen = _surest(meant)
+    stray = {f"{f.part}_unit" for name, f in meant.items() if name not in chosen and not f.unit}
+    chosen = _without_orphans({name: f for name, f in chosen.items() if f.part not in stray})
     columns = [_column(name, chosen.get(name), role) for name, role in roles.items()]
     parts: dict[str, list[Column]] = {}
     for column in columns:

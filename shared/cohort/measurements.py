@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from auxo.shared.cohort.numerals import UNREADABLE
 from auxo.shared.cohort.readings import Reading, Sheet, column_readings, merge, with_units
 from auxo.shared.cohort.table import stack_reasons
 from auxo.shared.cohort.units import BASE_UNITS, Amount
-from auxo.shared.core.arrays import Bools
+from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
 
 # Beyond the smallest baby born alive and the largest adult on record.
@@ -40,6 +41,7 @@ def body_mass_index(height_cm: Amount, weight_kg: Amount) -> Amount:
 
 def read_measures(sheet: Sheet) -> dict[str, Reading]:
     """The measures that the table gives, each with a value or NaN for every row."""
+    found: dict[str, list[Reading]]
     found = {m: column_readings(sheet, m) for m in MEASURES if m in sheet.parts}
     if "measure" in sheet.parts:
         for reading in _long_readings(sheet):
@@ -52,19 +54,31 @@ def list_measurements(sheet: Sheet, readings: dict[str, Reading], rows: Reasons)
     readings = _with_bmi(readings)
     present = [index for index, measure in enumerate(MEASURES) if measure in readings]
     ordered = [readings[MEASURES[index]] for index in present]
-    values = np.array([reading.values for reading in ordered]).reshape(len(present), sheet.rows)
-    given, reasons = ~np.isnan(values), [reading.reasons for reading in ordered]
-    if np.count_nonzero(given) < max(given.size, 1):
-        bare = ~given.any(axis=0)
-        values, given = np.vstack([values, np.full(sheet.rows, np.nan)]), np.vstack([given, bare])
+    columns, reasons = [each.values for each in ordered], [each.reasons for each in ordered]
+    bare = np.isnan(reduce(np.fmax, columns)) if columns else np.ones(sheet.rows, bool)
+    if np.count_nonzero(bare):
+        present, columns = [*present, -1], [*columns, np.where(bare, UNREADABLE, np.nan)]
         reasons.append(_why_bare(sheet, bare))
-    row, place = given.T.nonzero()
-    cell = place * sheet.rows + row
-    value, against = values.ravel()[cell], rows.take(row)
+    row, place, value = _filled_cells(columns)
+    against = rows.take(row) if rows.known else Reasons.none(len(row))
     if any(each.known for each in reasons):
-        against = against.merge(stack_reasons(reasons).take(cell))
+        against = against.merge(stack_reasons(reasons).take(place * sheet.rows + row))
         value[np.isinf(value)] = np.nan
-    return Measurements(row, np.array([*present, -1])[place], value, against)
+    in_place = present == list(range(len(present)))
+    return Measurements(row, place if in_place else np.array(present).take(place), value, against)
+
+
+def _filled_cells(columns: list[Floats]) -> tuple[Ints, Ints, Floats]:
+    """The row, column and value of each that is not NaN, row by row."""
+    grid = np.empty((len(columns[0]), len(columns)))
+    for place, values in enumerate(columns):
+        grid[:, place] = values
+    values = grid.ravel()
+    cell = (~np.isnan(values)).nonzero()[0]
+    row = cell // len(columns)
+    values = values if len(cell) == len(values) else values.take(cell)
+    cell -= row * len(columns)
+    return row, cell, values
 
 
 def _possible(reading: Reading) -> Reading:

@@ -4,15 +4,17 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 
 from auxo.shared.cohort.options import DecimalMark
-from auxo.shared.cohort.units import convert, fold, unit_named
+from auxo.shared.cohort.units import SIZES, convert, fold, unit_named
 
 UNREADABLE = math.inf  # the number in a cell that has text but no number; an empty cell has NaN
 MARKS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
+COUNTED_IN_THOUSANDS = ("g", "mm", "days")
 
 _NO_VALUE = re.compile(
-    r"|na|nan|nat|null|none|nil|nd|nk|n|unk|unknown|missing|not(known|done|measured|recorded)"
+    r"na|nan|nat|null|none|nil|nd|nk|n|unk|unknown|missing|not(known|done|measured|recorded)"
 )
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")  # noqa: RUF001
@@ -21,6 +23,7 @@ _DECIMAL = re.compile(r"[+-]?(?:\d*|[1-9]\d{0,2}[., ]\d{3})([.,])\d+ ?[a-zA-Z]*"
 _TERM = re.compile(r"""(\d[\d.,]*(?: \d{3}\b[\d.,]*)?) ?(kg/m\^?2|[a-z]+|'(?!\d{3})|")\.?,? ?""")
 _WEEKS_AND_DAYS = re.compile(r"(\d\d) ?(?:w[a-z]*)? ?(?:\+ ?([0-6])|\b([0-6])/7)(?:/40)? ?[a-z]*")
 _SIGNS = str.maketrans("−’”", "-'\"")  # noqa: RUF001
+_FEET_AND_INCHES = {"'": "ft", '"': "in"}
 _LONGEST = 50
 
 
@@ -49,12 +52,13 @@ def read_number(text: str, mark: DecimalMark | None) -> float:
         return float(text.replace(",", "."))
     if grouped := _GROUPED.fullmatch(text):
         return float(text.replace(grouped[1], "").replace(",", "."))
-    return math.nan if _NO_VALUE.fullmatch(fold(text)) else UNREADABLE
+    is_empty = not text.strip("-–—./?_ ") or _NO_VALUE.fullmatch(fold(text))
+    return math.nan if is_empty else UNREADABLE
 
 
 def read_amount(text: str, mark: DecimalMark | None, quantity: str, unit: str | None) -> float:
     """In the quantity's base unit. A unit in the text overrides `unit`."""
-    number = read_number(text, mark)
+    number = read_number(text, _mark_in(unit, text, mark))
     if math.isfinite(number):
         return convert(number, quantity, unit) if unit else UNREADABLE
     text = _normal(text).lower()
@@ -62,12 +66,26 @@ def read_amount(text: str, mark: DecimalMark | None, quantity: str, unit: str | 
         return int(match[1]) + int(match[2] or match[3]) / 7
     if math.isnan(number) or _TERM.sub("", text):
         return number
-    return sum(_term(*term, mark, quantity) for term in _TERM.findall(text))
+    return _sum_of_terms(_TERM.findall(text), mark, quantity)
 
 
-def _term(number: str, word: str, mark: DecimalMark | None, quantity: str) -> float:
-    unit = unit_named({"'": "ft", '"': "in"}.get(word, word), quantity)
-    return convert(read_number(number, mark), quantity, unit) if unit else UNREADABLE
+def _sum_of_terms(terms: list[tuple[str, str]], mark: DecimalMark | None, quantity: str) -> float:
+    """Numbers with their units, each smaller than the last."""
+    units = [unit_named(_FEET_AND_INCHES.get(word, word), quantity) or "" for _, word in terms]
+    sizes = [SIZES[quantity].get(unit, 0) for unit in units]
+    if any(larger <= smaller for larger, smaller in pairwise([*sizes, 0])):
+        return UNREADABLE
+    return sum(
+        convert(read_number(number, _mark_in(unit, number, mark)), quantity, unit)
+        for (number, _), unit in zip(terms, units, strict=True)
+    )
+
+
+def _mark_in(unit: str | None, text: str, mark: DecimalMark | None) -> DecimalMark | None:
+    """No child weighs thousands of kilograms, nor a few grams."""
+    if unit not in COUNTED_IN_THOUSANDS:
+        return None
+    return mark or ("point" if "," in text else "comma")
 
 
 def _normal(text: str) -> str:

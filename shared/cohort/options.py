@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from auxo.shared.core.limits import Limits
+
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 DecimalMark: TypeAlias = Literal["point", "comma"]
 FhirStatus: TypeAlias = Literal[
@@ -27,3 +29,6 @@ class ReadOptions:
     encoding: Encoding | None = None
     check_units: bool = True
     fhir_statuses: Sequence[FhirStatus] | None = None
+
+
+DEFAULTS, LIMITS = ReadOptions(), Limits()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auxo.shared.cohort.children import GESTATION_WEEKS
 from auxo.shared.cohort.readings import Reading
 from auxo.shared.cohort.units import SIZES
 from auxo.shared.core.arrays import Bools, Floats
@@ -16,6 +17,7 @@ from auxo.shared.core.errors import InputError
 
 _FEWEST_VALUES = 3
 _FEWEST_CHILDREN_FOR_POUNDS = 5  # one child may well weigh twice the usual
+_MOST, _NEARLY_ALL = 0.6, 0.75
 _MOST_ROWS = 5_000
 _SURELY_ADULT_YEARS = 30
 _AGES_YEARS = np.array([-0.35, -0.15, 0, 0.25, 0.5, 1, 2, 4, 8, 12, 15, 18])
@@ -72,14 +74,24 @@ class _Sample:
 
 
 def check_units(
-    readings: Iterable[Reading], age: Reading, gestation: Floats, children: int
+    measures: Iterable[Reading], age: Reading, gestation: Reading, children: int
 ) -> None:
-    if len(gestation) < _FEWEST_VALUES:
+    if len(age.values) < _FEWEST_VALUES:
         return
-    sized = [reading for reading in readings if reading.quantity in _SIZES]
-    if not any(_may_be_strange(reading, age) for reading in sized):
-        return
-    samples = [_sample(reading, age, gestation) for reading in sized]
+    if gestation.reasons.known:
+        _check_gestation(gestation)
+    sized = [reading for reading in measures if reading.quantity in _SIZES]
+    if any(_may_be_strange(reading, age) for reading in sized):
+        _check_sizes([_sample(reading, age, gestation) for reading in sized], age, children)
+
+
+def _check_gestation(gestation: Reading) -> None:
+    weeks = gestation.values[np.isfinite(gestation.values)]
+    if len(weeks) >= _FEWEST_VALUES and _between(weeks / 7, GESTATION_WEEKS).mean() > _NEARLY_ALL:
+        raise _contradiction(gestation, "days")
+
+
+def _check_sizes(samples: list[_Sample], age: Reading, children: int) -> None:
     samples = [sample for sample in samples if len(sample.values) >= _FEWEST_VALUES]
     for unit, factor in _other_units(age):
         if _better([s.strange() for s in samples], [s.ordinary(1, factor) for s in samples]):
@@ -93,35 +105,33 @@ def check_units(
 
 def _may_be_strange(reading: Reading, age: Reading) -> bool:
     """A quick look, which lets a few ordinary rows through."""
-    if len(age.values) > _MOST_ROWS:
+    if len(age.values) > _MOST_ROWS or age.reasons.known:
         return True
     size = _SIZES[reading.quantity]
     ratio = size.ratio(reading.values, age.values)
     outside = (ratio < size.ordinary[0]) | (ratio > size.credible[1])
-    return bool(age.reasons.known or np.count_nonzero(outside))
+    return bool(np.count_nonzero(outside))
 
 
-def _sample(reading: Reading, age: Reading, gestation_weeks: Floats) -> _Sample:
+def _sample(reading: Reading, age: Reading, gestation: Reading) -> _Sample:
     rows = np.flatnonzero(np.isfinite(reading.values) & np.isfinite(age.values))
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
-    early_years = np.nan_to_num(40 - gestation_weeks[rows]) / 52
+    early_years = np.nan_to_num(40 - gestation.usable[rows]) / 52
     return _Sample(reading, reading.values[rows], age.values[rows], early_years)
 
 
 def _other_units(reading: Reading) -> list[tuple[str, float]]:
     """Each with the factor by which the values would grow if they were in it."""
-    sizes = SIZES[reading.quantity] if reading.unit in SIZES[reading.quantity] else {}
+    sizes = SIZES[reading.quantity]
     return [
         (unit, size / sizes[reading.unit]) for unit, size in sizes.items() if unit != reading.unit
     ]
 
 
 def _better(strange: Sequence[Bools], ordinary_otherwise: Sequence[Bools]) -> bool:
-    if not strange:
+    if not strange or np.concatenate(strange).mean() <= _MOST:
         return False
-    return bool(
-        np.concatenate(strange).mean() > 0.6 and np.concatenate(ordinary_otherwise).mean() > 0.75
-    )
+    return bool(np.concatenate(ordinary_otherwise).mean() > _NEARLY_ALL)
 
 
 def _between(values: Floats, bounds: tuple[float, float]) -> Bools:

@@ -17,7 +17,7 @@ from auxo.shared.cohort.errors import ReadError
 from auxo.shared.cohort.files import read_tables
 from auxo.shared.cohort.layout import Layout, check, understand
 from auxo.shared.cohort.measurements import list_measurements, read_measures
-from auxo.shared.cohort.options import ReadOptions
+from auxo.shared.cohort.options import DEFAULTS, LIMITS, ReadOptions
 from auxo.shared.cohort.plausibility import check_units
 from auxo.shared.cohort.readings import Sheet
 from auxo.shared.cohort.table import TEXT, TextTable, from_records
@@ -28,29 +28,32 @@ from auxo.shared.core.notices import Reasons
 if TYPE_CHECKING:
     import pandas as pd
 
-_DEFAULTS, _LIMITS = ReadOptions(), Limits()
+_JSON = msgspec.json.Encoder(enc_hook=str)
 
 
 def read_files(
-    files: Sequence[bytes], options: ReadOptions = _DEFAULTS, limits: Limits = _LIMITS
+    files: Sequence[bytes], options: ReadOptions = DEFAULTS, limits: Limits = LIMITS
 ) -> Cohort:
     """One cohort from the rows of all the files, in any format that Auxo reads."""
     return _read(read_tables(files, options, limits), options, _sha256(files, options))
 
 
 def read_rows(
-    rows: Sequence[Mapping[str, Any]], options: ReadOptions = _DEFAULTS, limits: Limits = _LIMITS
+    rows: Sequence[Mapping[str, Any]], options: ReadOptions = DEFAULTS, limits: Limits = LIMITS
 ) -> Cohort:
     try:
-        return _read_in_memory(from_records(rows, options.decimal_mark, limits), options)
+        table = from_records(rows, options.decimal_mark, limits)
+        return _read(table, options, _sha256([_JSON.encode(rows)], options))
     except UnicodeEncodeError:
         raise InputError("invalid_text", "The rows hold text that is not valid Unicode.") from None
 
 
 def read_frame(
-    frame: "pd.DataFrame", options: ReadOptions = _DEFAULTS, limits: Limits = _LIMITS
+    frame: "pd.DataFrame", options: ReadOptions = DEFAULTS, limits: Limits = LIMITS
 ) -> Cohort:
-    return _read_in_memory(from_frame(frame, options.decimal_mark, limits), options)
+    table = from_frame(frame, options.decimal_mark, limits)
+    content = (_JSON.encode((cells.header, cells.raw.to_pylist())) for cells in table.columns)
+    return _read(table, options, _sha256(content, options))
 
 
 def empty_cohort() -> Cohort:
@@ -58,12 +61,7 @@ def empty_cohort() -> Cohort:
     ints, floats, none = np.empty(0, np.int64), np.empty(0), Reasons.none(0)
     rows = (pa.nulls(0, TEXT), ints, floats, floats, floats, none)
     measurements = Measurements(ints, ints, floats, none)
-    return Cohort(*rows, measurements, pa.table({}), [], [], _sha256([], _DEFAULTS))
-
-
-def _read_in_memory(table: TextTable, options: ReadOptions) -> Cohort:
-    content = (msgspec.json.encode((c.header, c.raw.to_pylist())) for c in table.columns)
-    return _read(table, options, _sha256(content, options))
+    return Cohort(*rows, measurements, pa.table({}), [], [], _sha256([], DEFAULTS))
 
 
 def _sha256(content: Iterable[bytes], options: ReadOptions) -> str:
@@ -71,8 +69,8 @@ def _sha256(content: Iterable[bytes], options: ReadOptions) -> str:
     digest = hashlib.sha256()
     for piece in content:
         digest.update(piece)
-    if options != _DEFAULTS:
-        digest.update(msgspec.json.encode(options, order="sorted", enc_hook=dict))
+    if options != DEFAULTS:
+        digest.update(_JSON.encode(options))
     return digest.hexdigest()
 
 
@@ -96,11 +94,11 @@ def _cohort(table: TextTable, layout: Layout, options: ReadOptions, sha256: str)
     male, against_sex = read_sex(sheet, children)
     dates = read_visit_dates(sheet)
     age = read_age(sheet, dates, children)
-    gestation_weeks, against_gestation = read_gestation(sheet, children)
+    gestation = read_gestation(sheet, children)
     measures = read_measures(sheet)
     if options.check_units:
-        check_units(measures.values(), age, gestation_weeks, children.count)
-    reasons = table.reasons.merge(against_sex).merge(age.reasons).merge(against_gestation)
+        check_units(measures.values(), age, gestation, children.count)
+    reasons = table.reasons.merge(against_sex).merge(age.reasons).merge(gestation.reasons)
     others = {name: cells[name].text for name in layout.kept} | dates.as_text()
     if "source_id" in layout.parts:
         others["source_id"] = sheet["source_id"].text
@@ -109,7 +107,7 @@ def _cohort(table: TextTable, layout: Layout, options: ReadOptions, sha256: str)
         children.child,
         male,
         age.usable,
-        gestation_weeks,
+        gestation.usable,
         reasons,
         list_measurements(sheet, measures, reasons),
         pa.table(others),

@@ -8,7 +8,7 @@ import numpy as np
 
 from auxo.shared.cohort.cells import Cells, unreadable_number
 from auxo.shared.cohort.cohort import Column
-from auxo.shared.cohort.numerals import UNREADABLE, is_number
+from auxo.shared.cohort.numerals import is_number
 from auxo.shared.cohort.options import ReadOptions
 from auxo.shared.cohort.units import BASE_UNITS, SIZES, convert, unit_named
 from auxo.shared.core.arrays import Bools, Floats
@@ -59,30 +59,32 @@ class Reading:
 
 
 def column_readings(sheet: Sheet, quantity: str) -> list[Reading]:
-    units = sheet.get(f"{quantity}_unit")
-    readings = []
-    for column in sheet.parts.get(quantity, ()):
-        cells = sheet.cells[column.name]
-        if units and not column.unit:
-            readings.append(with_units(cells, quantity, None, units))
-            continue
-        values = cells.amounts(quantity, column.unit)
-        if not column.unit and not np.isfinite(values).any():
-            _require_unit(cells, quantity)
-        unit = column.unit or BASE_UNITS[quantity]
-        readings.append(Reading(column.name, quantity, unit, values, sheet.no_reasons))
-    return readings
+    return [_column_reading(sheet, quantity, column) for column in sheet.parts.get(quantity, ())]
+
+
+def _column_reading(sheet: Sheet, quantity: str, column: Column) -> Reading:
+    cells, units = sheet.cells[column.name], sheet.get(f"{quantity}_unit")
+    values = cells.amounts(quantity, column.unit)
+    if units:
+        reading = with_units(cells, quantity, column.unit, units)
+        message = f"`{units.header}` names another unit than `{cells.header}` does."
+        differ = np.isfinite(values) & (values != reading.values)
+        return reading.refusing(differ, Notice("conflicting_values", message))
+    if not column.unit and not np.isfinite(values).any():
+        _require_unit(cells, quantity)
+    unit = column.unit or BASE_UNITS[quantity]
+    return Reading(column.name, quantity, unit, values, sheet.no_reasons)
 
 
 def with_units(cells: Cells, quantity: str, default: str | None, units: Cells) -> Reading:
     """Each row in the unit that `units` names for it."""
     texts, codes = units.distinct()
     named = np.array([(unit_named(text, quantity) if text else default) or "" for text in texts])
-    values, unknown = np.full(len(codes), UNREADABLE), np.zeros(len(codes), bool)
+    values = np.empty(len(codes))
     for unit in set(named.tolist()):
         rows = (named == unit)[codes]
         values[rows] = cells.take(rows).amounts(quantity, unit or None)
-        unknown |= rows & np.isinf(values) if not unit else False
+    unknown = (named == "")[codes] & np.isinf(values)
     message = f"`{units.header}` must be one of: {', '.join(SIZES[quantity])}."
     reasons = Reasons.none(len(codes)).add(unknown, Notice("unknown_unit", message))
     return Reading(cells.header, quantity, default or BASE_UNITS[quantity], values, reasons)

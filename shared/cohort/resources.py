@@ -80,6 +80,17 @@ class Patient(Element, frozen=True):
         return next(filter(None, recorded), self.gender)
 
 
+class Coded(Element, frozen=True):
+    """Just enough of an Observation to tell what it is of."""
+
+    code: Concept = Concept()
+    component: tuple["Coded", ...] = ()
+
+    @property
+    def loinc(self) -> list[str]:
+        return [code for part in (self, *self.component) for code in part.code.loinc]
+
+
 class Component(Element, frozen=True):
     code: Concept = Concept()
     value_quantity: Quantity | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -32,7 +33,9 @@ class TextTable:
     def of(
         cls, headers: Iterable[str], arrays: Sequence[pa.Array], mark: DecimalMark | None
     ) -> "TextTable":
-        named = zip(_distinct_names(headers), arrays, strict=True)
+        named = zip(
+            _distinct_names(tuple([h[:_LONGEST_HEADER] for h in headers])), arrays, strict=True
+        )
         rows = len(arrays[0]) if arrays else 0
         return cls([Cells(name, array, mark) for name, array in named], rows, Reasons.none(rows))
 
@@ -59,7 +62,6 @@ def cell_text(value: object) -> str | None:
 def from_records(
     records: Sequence[Mapping[str, Any]], mark: DecimalMark | None, limits: Limits
 ) -> TextTable:
-    limits.check("max_rows", len(records), "rows")
     keys: dict[str, Any] = {}
     for row, record in enumerate(records, 1):
         if not isinstance(record, dict | Mapping):
@@ -76,13 +78,13 @@ def join(tables: Sequence[TextTable], limits: Limits) -> TextTable:
     if len(tables) == 1:
         return tables[0]
     keyed = [_by_meaning(table) for table in tables]
-    firsts = {key: cells for found in keyed for key, cells in found.items()}
+    merged = {key: cells for found in keyed for key, cells in found.items()}
     rows = sum(table.rows for table in tables)
-    check_size(rows, len(firsts), limits)
-    arrays = [_stack(key, keyed, tables) for key in firsts]
+    check_size(rows, len(merged), limits)
+    arrays = [_stack(key, keyed, tables) for key in merged]
     marks = {cells.decimal_mark for found in keyed for cells in found.values()}
     mark = marks.pop() if len(marks) == 1 else None
-    columns = TextTable.of([cells.header for cells in firsts.values()], arrays, mark).columns
+    columns = TextTable.of([cells.header for cells in merged.values()], arrays, mark).columns
     notices = [notice for table in tables for notice in table.notices]
     return TextTable(columns, rows, stack_reasons([table.reasons for table in tables]), notices)
 
@@ -97,7 +99,7 @@ def stack_reasons(parts: Sequence[Reasons]) -> Reasons:
 
 
 def _by_meaning(table: TextTable) -> dict[str, Cells]:
-    roles = [(found := meaning(cells.header)) and found.role for cells in table.columns]
+    roles = [found.role if (found := meaning(cells.header)) else None for cells in table.columns]
     return {
         role if role and roles.count(role) == 1 else cells.header: cells
         for role, cells in zip(roles, table.columns, strict=True)
@@ -111,10 +113,11 @@ def _stack(key: str, keyed: list[dict[str, Cells]], tables: Sequence[TextTable])
     )
 
 
-def _distinct_names(headers: Iterable[str]) -> Iterable[str]:
+@lru_cache(maxsize=128)
+def _distinct_names(headers: tuple[str, ...]) -> Iterable[str]:
     names: dict[str, None] = {}
     for place, header in enumerate(headers, 1):
-        name = stem = " ".join(header[:_LONGEST_HEADER].split()) or f"column {place}"
+        name = stem = " ".join(header.split()) or f"column {place}"
         copy = 1
         while name in names:
             copy += 1

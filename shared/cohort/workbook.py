@@ -6,12 +6,13 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
+from itertools import islice
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from auxo.shared.cohort import grid
 from auxo.shared.cohort.options import ReadOptions
-from auxo.shared.cohort.table import TextTable, cell_text
+from auxo.shared.cohort.table import TextTable, cell_text, check_size
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
 from auxo.shared.core.notices import Notice
@@ -32,11 +33,12 @@ def read_workbook(members: Mapping[str, bytes], options: ReadOptions, limits: Li
         book = CalamineWorkbook.from_filelike(_repack(members))
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         name = _named(names, options.sheet) if options.sheet else _best(book, names, options)
-        rows = list(_rows(book.get_sheet_by_name(name)))
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     except CalamineError as error:
         raise InputError("invalid_workbook", f"The workbook cannot be read: {error}.") from None
-    heading = grid.find_heading(rows[: grid.SAMPLE_ROWS], options)
-    table = grid.from_rows(heading, rows[heading.first_data_row :], limits)
+    heading = _heading(sheet, options)
+    check_size(sheet.height - heading.first_data_row, len(heading.headers), limits)
+    table = grid.from_rows(heading, islice(_rows(sheet), heading.first_data_row, None), limits)
     if options.sheet or len(names) == 1:
         return table
     message = f"Of the sheets {', '.join(names)}, only {name} was read. `sheet` can name another."
@@ -65,14 +67,18 @@ def _best(book: CalamineWorkbook, names: list[str], options: ReadOptions) -> str
     """The one sheet with the most headers that mean something."""
     if len(names) == 1:
         return names[0]
-    tops = {n: list(_rows(book.get_sheet_by_name(n), grid.SAMPLE_ROWS)) for n in names}
-    scores = {name: grid.find_heading(top, options).score for name, top in tops.items()}
+    sheets = ((name, book.get_sheet_by_name(name, load_merged_cells=False)) for name in names)
+    scores = {name: _heading(sheet, options).score for name, sheet in sheets}
     most = max(scores.values(), default=(0, 0))
     best = [name for name, score in scores.items() if score == most or score[0] == most[0] > 0]
     if len(best) != 1:
         message = f"The data could be on any of the sheets {', '.join(best)}. Name one as `sheet`."
         raise InputError("ambiguous_sheet", message, option="sheet")
     return best[0]
+
+
+def _heading(sheet: CalamineSheet, options: ReadOptions) -> grid.Heading:
+    return grid.find_heading(list(_rows(sheet, grid.SAMPLE_ROWS)), options)
 
 
 def _rows(sheet: CalamineSheet, count: int | None = None) -> Iterator[list[str]]:

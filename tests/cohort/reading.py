@@ -1,0 +1,68 @@
+"""Short ways to read a table and to look at what came of it."""
+
+import io
+import zipfile
+
+import numpy as np
+import openpyxl
+import pytest
+
+from auxo.shared.cohort.cohort import MEASURES
+from auxo.shared.cohort.read import ReadOptions, read_files, read_rows
+from auxo.shared.core.errors import InputError
+
+
+def read(*files, **options):
+    files = [file.encode() if isinstance(file, str) else file for file in files]
+    return read_files(files, ReadOptions(**options))
+
+
+def row(options=None, **cells):
+    """A cohort of one girl of five, with these cells added, changed or (as ...) left out."""
+    cells = {"sex": "F", "age_years": 5, "height_cm": 110} | cells
+    kept = {name: cell for name, cell in cells.items() if cell is not ...}
+    return read_rows([kept], ReadOptions(**options or {}))
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(InputError) as caught:
+        call(*arguments, **options)
+    return caught.value
+
+
+def reasons(cohort):
+    return cohort.measurements.reasons.columns()["reason"].to_pylist()
+
+
+def notices(cohort):
+    return {notice.code: notice.message for notice in cohort.notices}
+
+
+def entries(cohort):
+    """All that a z-score depends on, for each measurement."""
+    found = cohort.measurements
+    numbers = (cohort.male, cohort.age_years, cohort.gestation_weeks)
+    rounded = np.nan_to_num([*(each[found.row] for each in numbers), found.value], nan=-1).round(6)
+    measures = [MEASURES[index] if index >= 0 else None for index in found.measure]
+    ids = cohort.ids.take(found.row).to_pylist()
+    return list(zip(ids, measures, *rounded.tolist(), reasons(cohort), strict=True))
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for cells in rows:
+            sheet.append(cells)
+    saved = io.BytesIO()
+    book.save(saved)
+    return saved.getvalue()
+
+
+def zipped(members):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return saved.getvalue()

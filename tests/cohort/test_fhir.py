@@ -1,0 +1,184 @@
+import json
+
+import pytest
+
+from auxo.shared.cohort.read import read_rows
+from auxo.shared.core import codec
+from auxo.shared.jobs.runner import run_job
+from tests.cohort.reading import entries, notices, read, reasons, refusal
+
+PATIENT = {
+    "resourceType": "Patient",
+    "id": "p1",
+    "gender": "female",
+    "birthDate": "2020-01-31",
+    "name": [{"family": "Invented"}],
+    "address": [{"city": "Nowhere"}],
+}
+
+
+def observation(code="8302-2", value=100, unit="cm", **fields):
+    codings = [{"system": "local", "code": "29463-7"}, {"system": "http://loinc.org", "code": code}]
+    return {
+        "resourceType": "Observation",
+        "status": "final",
+        "code": {"coding": codings},
+        "subject": {"reference": "Patient/p1", "display": "Invented"},
+        "effectiveDateTime": "2024-01-31T23:30:00-08:00",
+        "valueQuantity": {"value": value, "code": unit},
+    } | fields
+
+
+def ndjson(*resources):
+    return "\n".join(map(json.dumps, resources))
+
+
+def bundle(*resources):
+    listed = [{"fullUrl": f"urn:uuid:u{n}", "resource": r} for n, r in enumerate(resources)]
+    return json.dumps({"resourceType": "Bundle", "entry": listed})
+
+
+def test_a_bundle_and_bulk_files_give_the_same_rows():
+    height, weight = observation(id="h"), observation("3141-9", 16_000, "g", id="w")
+    cohort = read(bundle(PATIENT, height, weight))
+    assert entries(cohort) == [
+        ("p1", "height", 0, 4, -1, 100, None),
+        ("p1", "weight", 0, 4, -1, 16, None),
+        ("p1", "bmi", 0, 4, -1, 16, None),
+    ]
+    assert cohort.labels("source_id").to_pylist() == ["h", "w", None]
+    assert entries(read(ndjson(height), ndjson(weight, height), ndjson(PATIENT))) == entries(cohort)
+    assert not any(word in codec.pack(cohort) for word in (b"Invented", b"Nowhere"))
+
+
+@pytest.mark.parametrize(
+    "reference", ["urn:uuid:u0", "urn:uuid:p1", "https://example.org/fhir/Patient/p1/_history/2"]
+)
+def test_each_way_to_refer_to_the_patient(reference):
+    cohort = read(bundle(PATIENT, observation(subject={"reference": reference})))
+    assert (cohort.ids.to_pylist(), reasons(cohort)) == (["p1"], [None])
+
+
+@pytest.mark.parametrize(
+    ("code", "value", "unit", "expected"),
+    [("8306-3", 40, "[in_i]", 101.6), ("8308-9", 1.02, "m", 102),
+     ("29463-7", 40, "[lb_av]", 18.143695),
+     ("8287-5", 500, "mm", 50), ("39156-5", 15.5, "kg/m2", 15.5),
+     ("29463-7", 16.125, "kg", 16.125)],
+)  # fmt: skip
+def test_ucum_units(code, value, unit, expected):
+    cohort = read(bundle(PATIENT, observation(code, value, unit)))
+    assert cohort.measurements.value == pytest.approx([expected])
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"unit": "%"}, "unknown_unit"),
+        ({"unit": None}, "unknown_unit"),
+        ({"code": "39156-5", "value": 85, "unit": "%"}, "unknown_unit"),
+        ({"valueQuantity": None}, "missing_value"),
+        ({"valueQuantity": {"value": 90, "code": "cm", "comparator": "<"}}, "unreadable_number"),
+        ({"effectiveDateTime": "2024-01"}, "unreadable_date"),
+        ({"subject": {"reference": "Patient/other"}}, "unknown_patient"),
+        ({"effectiveDateTime": None, "effectivePeriod": {"start": "2024-01-31"}}, None),
+    ],
+)
+def test_a_bad_observation_gets_a_reason(fields, reason):
+    assert reasons(read(bundle(PATIENT, observation(**fields)))) == [reason]
+
+
+def test_only_settled_observations_are_used_and_the_rest_are_counted():
+    statuses = ["final", "amended", "corrected", "preliminary", "unknown", "entered-in-error"]
+    data = bundle(PATIENT, *(observation(value=100 + n, status=s) for n, s in enumerate(statuses)))
+    cohort = read(data)
+    assert cohort.measurements.value.tolist() == [100, 101, 102]
+    assert "1 entered-in-error, 1 preliminary, 1 unknown" in notices(cohort)["status_not_used"]
+    assert read(data, fhir_statuses=statuses[3:]).measurements.value.tolist() == [103, 104]
+
+
+def test_a_source_that_records_no_status_is_used_with_a_notice():
+    data = bundle(PATIENT, observation(status="unknown"))
+    assert "status_unknown" in notices(read(data))
+    assert "1 unknown" in refusal(read, data, fhir_statuses=["final"]).message
+
+
+def test_a_later_export_corrects_or_retracts_an_observation():
+    first = ndjson(PATIENT, observation(id="a"), observation(id="b"))
+    later = ndjson(
+        observation(id="a", value=102, status="corrected"),
+        observation(id="b", status="entered-in-error"),
+    )
+    assert read(later, first).measurements.value.tolist() == [102]
+    assert read(first, later).measurements.value.tolist() == [102]
+
+
+def test_birth_weight_and_gestation_belong_to_the_birth():
+    cohort = read(
+        bundle(
+            PATIENT,
+            observation("8339-4", 1500, "g"),
+            observation("11884-4", 20, "wk", effectiveDateTime="2019-11-20"),
+            observation("11884-4", 217, "d", effectiveDateTime="2020-01-31"),
+        )
+    )
+    assert entries(cohort) == [("p1", "weight", 0, 0, 31, 1.5, None)]
+
+
+def test_a_patients_own_pregnancy_is_not_her_gestation():
+    late = observation("18185-9", 24, "wk", effectiveDateTime="2037-01-01")
+    assert entries(read(bundle(PATIENT, observation(), late)))[0][4] == -1
+
+
+def test_sex_at_birth_comes_before_gender():
+    url = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-birthsex"
+    patient = PATIENT | {"extension": [{"url": url, "valueCode": "M"}]}
+    assert read(bundle(patient, observation())).male == [1]
+
+
+def test_two_people_under_one_id_are_not_merged():
+    files = bundle(PATIENT, observation()), bundle(PATIENT | {"birthDate": "2019-05-05"})
+    assert reasons(read(*files)) == ["conflicting_patient"]
+
+
+def test_a_malformed_observation_is_an_error_only_if_it_is_of_growth():
+    assert refusal(read, bundle(PATIENT, observation(subject="p1"))).code == "invalid_fhir"
+    assert len(read(bundle(PATIENT, observation(), observation("8867-4", subject="p1")))) == 1
+
+
+COLUMNS = {"8302-2": "height_cm", "29463-7": "weight_kg", "3141-9": "weight_kg"}
+
+
+def scores(cohort):
+    table = run_job("z-scores", cohort).result.scores.to_pylist()
+    return {(score["date"], score["measure"]): score["z"] for score in table}
+
+
+@pytest.mark.parametrize(
+    "name", ["r4_synthea_bundle", "stu3_patient-7777701", "stu3_patient-7777705"]
+)
+def test_a_sample_bundle_scores_as_its_measurements_typed_in(real, name):
+    data = (real / "data/fhir" / f"{name}.json").read_bytes()
+    resources = [entry["resource"] for entry in json.loads(data)["entry"]]
+    (patient,) = (each for each in resources if each["resourceType"] == "Patient")
+    child, days = {"sex": patient["gender"], "birth_date": patient["birthDate"]}, {}
+    for each in (each for each in resources if "valueQuantity" in each):
+        code, value = each["code"]["coding"][0]["code"], each["valueQuantity"]["value"]
+        if code == "18185-9":
+            child["gestation_weeks"] = value
+        elif code in COLUMNS:
+            days.setdefault(each["effectiveDateTime"][:10], {})[COLUMNS[code]] = value
+    typed = scores(read_rows([child | {"date": day} | cells for day, cells in days.items()]))
+    assert sum(z is not None and abs(z) < 9 for z in typed.values()) > 15
+    assert scores(read(data)) == pytest.approx(typed, nan_ok=True)
+
+
+def test_the_us_core_examples_read_together(real):
+    cohort = read(*(path.read_bytes() for path in sorted((real / "data/fhir").glob("r4_us_*"))))
+    assert [(*entry[:3], *entry[5:]) for entry in entries(cohort)] == [
+        ("example", "bmi", 0, 16.2, None),
+        ("infant-example", "head_circumference", 1, 51.2, None),
+        ("example", "height", 0, 111.506, None),
+        ("example", "height", 0, 25, None),
+        ("example", "weight", 0, 20.09414, None),
+    ]
