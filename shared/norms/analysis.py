@@ -19,7 +19,7 @@ from auxo.shared.norms.norm import Norm, NormStratum
 from auxo.shared.norms.result import NormResult
 from auxo.shared.norms.sample import Sample
 from auxo.shared.norms.selection import Study
-from auxo.shared.norms.settings import NormSettings
+from auxo.shared.norms.settings import NormSettings, Terms
 from auxo.shared.norms.variables import Predictors, Variable, first_reasons
 
 
@@ -27,7 +27,7 @@ def check_norm(cohort: Cohort, settings: NormSettings, limits: Limits) -> None:
     """Raise InputError for all that can be known to be wrong without fitting."""
     study = Study.read(cohort, settings)
     own, compared, _ = study.samples(settings.seed, ordered=False)
-    for sample in dict.fromkeys([own, *compared]):
+    for sample in _distinct([own, *compared]).values():
         require_fittable(sample, settings.outcome, limits)
     if settings.builds:
         _given_builds(settings, own)
@@ -38,25 +38,30 @@ def fit_norm(cohort: Cohort, settings: NormSettings) -> NormResult:
     study = Study.read(cohort, settings)
     own, compared, reasons = study.samples(settings.seed, ordered=True)
     fits = {
-        sample: fit_model(sample, settings.smoothing, settings.centre)
-        for sample in dict.fromkeys([own, own.unadjusted, *compared])
+        key: fit_model(sample, settings.smoothing, settings.centre)
+        for key, sample in _distinct([*compared, own.unadjusted, own]).items()
     }
-    norm = _norm(study.outcome.variable, fits[own], fits[own.unadjusted])
-    cells = describe_cells(norm, fits[own], fits[own.unadjusted])
+    fit, plain = fits[own.key], fits[own.unadjusted.key]
+    norm = _norm(study.outcome.variable, fit, plain)
+    cells = describe_cells(norm, fit, plain)
     builds = _given_builds(settings, own) if settings.builds else typical_builds(own)
     return NormResult(
         outcome=settings.outcome,
         n=len(own),
         children=own.children,
-        models=[summarise(fits[sample]) for sample in compared],
+        models=[summarise(fits[sample.key]) for sample in compared],
         importance=importance(own),
         tests=nested_tests(compared),
         cells=cells,
         builds=describe_builds(norm, builds),
         excluded=cohort.excluded(np.arange(len(cohort)), reasons),
         fitted=norm,
-        notices=[*_on_rows(reasons, compared), *caveats(norm, fits[own], cells)],
+        notices=[*_on_rows(reasons, compared), *caveats(norm, fit, cells)],
     )
+
+
+def _distinct(samples: Sequence[Sample]) -> dict[tuple[Terms, int], Sample]:
+    return {sample.key: sample for sample in samples}
 
 
 def _norm(outcome: Variable, fit: Fit, plain: Fit) -> Norm:

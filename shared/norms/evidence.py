@@ -29,8 +29,8 @@ def summarise(fit: Fit) -> NormModel:
         list(terms.covariates),
         len(fit.sample),
         fit.sample.children,
-        _accuracy(fit.unsmoothed, fit.unsmoothed_cv_rmse),
-        _accuracy(fit.smoothed, fit.smoothed_cv_rmse),
+        _accuracy(fit.unsmoothed, fit.held_out_unsmoothed),
+        _accuracy(fit.smoothed, fit.held_out),
     )
 
 
@@ -78,8 +78,8 @@ def describe_cells(norm: Norm, fit: Fit, plain: Fit) -> list[NormCell]:
     ]
 
 
-def _accuracy(errors: Errors, cv_rmse: float) -> NormAccuracy:
-    rmse = errors.mean_square**0.5
+def _accuracy(errors: Errors, held_out: Floats) -> NormAccuracy:
+    rmse, cv_rmse = errors.mean_square**0.5, float(np.mean(held_out**2)) ** 0.5
     return NormAccuracy(rmse, errors.adjusted_r2, cv_rmse, errors.sse, errors.parameters)
 
 

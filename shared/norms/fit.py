@@ -1,6 +1,6 @@
 """The nine steps of MS² (Wainer and Thissen), on all rows and on each fold's complement at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,17 +18,50 @@ _BEYOND_CHANCE = 4  # standard errors
 
 
 @dataclass(frozen=True)
+class Solution:
+    """Intercepts, at `centre`, and slopes in the sample's units, for each of FOLDS + 1 fits."""
+
+    centre: Floats  # (strata, p)
+    raw: Floats  # (fits, strata, years, 1 + p)
+    splines: Floats  # (fits, strata, basis size, 1 + p)
+    spline_df: float  # of one curve per stratum, fitted on all rows
+
+
+@dataclass(frozen=True)
 class Fit:
-    """One model on one sample, in the outcome's and covariates' own units."""
+    """One model on one sample. All but `solution` is in the outcome's and covariates' own units."""
 
     sample: Sample
-    curves: NormCurves
-    raw: Floats  # (strata, years, 1 + p) each cell's own intercept and slopes
+    solution: Solution
     residuals: Floats  # (n,)
-    unsmoothed: Errors
-    smoothed: Errors
-    unsmoothed_cv_rmse: float
-    smoothed_cv_rmse: float
+    held_out: Floats  # (n,) each row's error in the fit that left out its fold
+    held_out_unsmoothed: Floats
+
+    @property
+    def raw(self) -> Floats:
+        """Each cell's own intercept and slopes, (strata, years, 1 + p)."""
+        return _in_own_units(self.sample, self.solution.raw[_ALL_ROWS])
+
+    @cached_property
+    def unsmoothed(self) -> Errors:
+        return Errors.of(self.sample, self.sample.sums)
+
+    @property
+    def smoothed(self) -> Errors:
+        parameters = self.solution.spline_df * self.sample.predictors.parameters
+        sse = float(self.residuals @ self.residuals)
+        return replace(self.unsmoothed, parameters=parameters, sse=sse)
+
+    @cached_property
+    def curves(self) -> NormCurves:
+        sample, layout, unit = self.sample, self.sample.layout, self.sample.unit[-1]
+        squares = layout.sum((self.held_out / unit) ** 2 + _LEAST_SD**2)
+        variance = smooth_log_variance(squares, layout.n, sample.sums.means[..., 0], layout.grid)
+        return NormCurves(
+            centre=sample.origin[:-1] + self.solution.centre * sample.unit[:-1],
+            coefficients=_in_own_units(sample, self.solution.splines[_ALL_ROWS]),
+            log_variance=variance + 2 * np.log(unit),
+        )
 
     @cached_property
     def z(self) -> Floats:
@@ -49,39 +82,12 @@ class Fit:
         return np.asarray(real.reshape(*layout.shape, 4).max(-1))
 
 
-@dataclass(frozen=True)
-class _Solution:
-    """Intercepts, at `centre`, and slopes in the sample's units, for each of FOLDS + 1 fits."""
-
-    centre: Floats  # (strata, p)
-    raw: Floats  # (fits, strata, years, 1 + p)
-    splines: Floats  # (fits, strata, basis size, 1 + p)
-    spline_df: float  # of one curve per stratum, fitted on all rows
-
-
 def fit_model(sample: Sample, smoothing: float, centre: bool) -> Fit:
-    solution, unit = _solve(sample, smoothing, centre), sample.unit[-1]
-    held_out, held_out_raw, residuals = (errors * unit for errors in _residuals(sample, solution))
-    unsmoothed = Errors.of(sample, sample.sums)
-    parameters = solution.spline_df * sample.predictors.parameters
-    curves = NormCurves(
-        centre=sample.origin[:-1] + solution.centre * sample.unit[:-1],
-        coefficients=_in_own_units(sample, solution.splines[_ALL_ROWS]),
-        log_variance=_log_variance(sample, held_out / unit) + 2 * np.log(unit),
-    )
-    return Fit(
-        sample,
-        curves,
-        _in_own_units(sample, solution.raw[_ALL_ROWS]),
-        residuals,
-        unsmoothed,
-        Errors(len(sample), parameters, float(residuals @ residuals), unsmoothed.sst),
-        unsmoothed_cv_rmse=float(np.sqrt(np.mean(held_out_raw**2))),
-        smoothed_cv_rmse=float(np.sqrt(np.mean(held_out**2))),
-    )
+    solution = _solve(sample, smoothing, centre)
+    return Fit(sample, solution, *_residuals(sample, solution))
 
 
-def _solve(sample: Sample, smoothing: float, centred: bool) -> _Solution:
+def _solve(sample: Sample, smoothing: float, centred: bool) -> Solution:
     whole, grid = sample.sums.products, sample.layout.grid
     order = sample.term_indices(ordered_covariates(sample))
     sums = CellSums(np.concatenate([whole - sample.fold_sums.products, [whole]]))
@@ -99,7 +105,7 @@ def _solve(sample: Sample, smoothing: float, centred: bool) -> _Solution:
 
     bridged = (grid.basis.design(grid.midyears) @ intercepts)[..., 0]
     raw_intercepts = np.where(sums.n > 0, outcomes - np.vecdot(raw_slopes, offsets), bridged)
-    return _Solution(
+    return Solution(
         centre,
         np.concatenate([raw_intercepts[..., None], raw_slopes], axis=-1),
         np.concatenate([intercepts, slopes], axis=-1),
@@ -119,28 +125,22 @@ def _relative_sizes(n: Floats) -> Floats:
     return np.asarray(n * (n > 0).sum(-1, keepdims=True) / n.sum(-1, keepdims=True))
 
 
-def _residuals(sample: Sample, solution: _Solution) -> tuple[Floats, Floats, Floats]:
-    """Each row's error when held out, smoothed and unsmoothed, and when not, smoothed."""
+def _residuals(sample: Sample, solution: Solution) -> tuple[Floats, Floats, Floats]:
+    """Each row's error: as fitted, held out, and held out without smoothing."""
     layout, age_years = sample.layout, sample.predictors.age_years
     strata, years = layout.shape
     offsets = sample.table[2:-1] - solution.centre.T[:, layout.stratum]
 
     def errors(coefficients: Floats) -> Floats:
-        return np.asarray(sample.table[-1] - coefficients[0] - (coefficients[1:] * offsets).sum(0))
+        expected = coefficients[0] + (coefficients[1:] * offsets).sum(0)
+        return np.asarray((sample.table[-1] - expected) * sample.unit[-1])
 
     raw = solution.raw.reshape(-1, solution.raw.shape[-1]).T
     grid, splines = layout.grid, solution.splines
     return (
+        errors(grid.evaluate(splines[_ALL_ROWS], layout.stratum, age_years)),
         errors(grid.evaluate(splines, sample.fold * strata + layout.stratum, age_years)),
         errors(raw[:, sample.fold * strata * years + layout.cell]),
-        errors(grid.evaluate(splines[_ALL_ROWS], layout.stratum, age_years)),
-    )
-
-
-def _log_variance(sample: Sample, held_out: Floats) -> Floats:
-    squares = sample.layout.sum(held_out**2 + _LEAST_SD**2)
-    return smooth_log_variance(
-        squares, sample.sums.n, sample.sums.means[..., 0], sample.layout.grid
     )
 
 

@@ -69,7 +69,7 @@ def with_neighbours(operation: np.ufunc, cells: Floats, nothing: float) -> Float
     return np.asarray(operation(operation(padded[..., :-2], cells), padded[..., 2:]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Sample:
     """n rows that all have the outcome and every predictor."""
 
@@ -88,6 +88,11 @@ class Sample:
     @property
     def terms(self) -> Terms:
         return Terms(_names(self.predictors.strata), _names(self.predictors.covariates))
+
+    @property
+    def key(self) -> tuple[Terms, int]:
+        """The same for samples of one cohort that give the same fit, as their rows are nested."""
+        return self.terms, len(self)
 
     @cached_property
     def layout(self) -> Layout:
@@ -139,8 +144,6 @@ class Sample:
     @cached_property
     def unadjusted(self) -> Self:
         """The same rows, for the model of age and strata alone."""
-        if not self.predictors.covariates:
-            return self
         return replace(self, predictors=replace(self.predictors, covariates=()))
 
 

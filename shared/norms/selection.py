@@ -169,5 +169,11 @@ def _without_gross_errors(found: Values, cohort: Cohort, outlier_z: float) -> Va
 
 def _from_yearly_median(values: Floats, age_years: Floats) -> Floats:
     years = Layout.of(np.zeros(len(values), np.int64), age_years)
-    medians = np.array([np.median(values[rows]) if len(rows) else 0 for rows in years.rows])
+    medians = np.array([_median(np.sort(values[rows])) for rows in years.rows])
     return np.asarray(values - medians[years.cell])
+
+
+def _median(ordered: Floats) -> float:
+    """A fraction of `np.median`'s cost on a short array."""
+    n = len(ordered)
+    return float(ordered[(n - 1) // 2] + ordered[n // 2]) / 2 if n else np.nan

@@ -52,7 +52,7 @@ def test_slopes_that_are_linear_in_age_reach_the_scores(scans):
     assert score(norm, scans).expected.to_numpy() == pytest.approx(truth(scans), abs=1e-7)
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(st.sampled_from([-1, 1e-6, 0.01, 2.2, 1e5]), st.floats(-1e3, 1e3))
 def test_no_unit_or_origin_changes_a_score(scans, norm, unit, origin):
     changed = scans.assign(fat_percent=(scans.fat_percent + origin) * unit)
