@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -91,8 +92,12 @@ class LmsCurve:
         return self.segments[-1].end
 
     def grid(self, low: float = -np.inf, high: float = np.inf) -> Floats:
-        """Ages to draw at, from `low` to `high` if covered, with both sides of each join."""
-        ages = [np.empty(0)]
+        """Ages to draw at, from `low` to `high` if covered, with both sides of each join.
+
+        One age inside each gap breaks the curves there.
+        """
+        gaps = [(a.end + b.start) / 2 for a, b in pairwise(self.segments) if a.end < b.start]
+        ages = [np.array([age for age in gaps if low < age < high])]
         for segment in self.segments:
             is_last = segment is self.segments[-1]
             start = max(segment.start, low)
@@ -100,7 +105,7 @@ class LmsCurve:
             if start <= end:
                 inner = (start + 1e-3 < _GRID_YEARS) & (end - 1e-3 > _GRID_YEARS)
                 ages.append(np.unique([start, *_GRID_YEARS[inner], end]))
-        return np.concatenate(ages)
+        return np.sort(np.concatenate(ages))
 
 
 @dataclass(frozen=True)

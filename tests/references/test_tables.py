@@ -50,6 +50,7 @@ def test_no_interpolation_across_a_join_or_a_gap_and_none_beyond_the_ends():
         np.testing.assert_allclose(
             medians(reference, 0.99, 1, 1.5, 2, 2.5, 3, 3.1, 5, 6, 6.01), expected
         )
+    assert np.isnan(reference.centiles("height", "male", np.zeros(1)).value).sum() == 1
 
 
 def test_a_cubic_is_reproduced_from_rows_in_any_order():
