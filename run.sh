@@ -63,6 +63,7 @@ case "${1:-}" in
   bench)
     set_up '.[dev]'
     has wrk || system_install wrk wrk
+    [ -x /usr/bin/time ] || system_install time time
     [ -x .tools/r/bin/Rscript ] || conda_install r r-base r-gamlss r-nlme
     exec python -m benchmarks "${@:2}" ;;
   *)

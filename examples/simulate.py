@@ -1,5 +1,7 @@
 """Writes the example cohorts in this folder. All of them are simulated: no child here is real."""
 
+import json
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +64,32 @@ def bone(rng, children=900):
     return table
 
 
+def write_fhir(rng, folder):
+    """A bulk export of five children. The last loses half an SD a year from the age of five."""
+    born, patients, observations = date(2015, 3, 1), [], []
+    for number in range(1, 6):
+        ages = np.arange(2.0, 10)
+        rows = child(rng, number, ages, ["height"], -0.5 * (number == 5) * (ages - 5).clip(0))
+        patient = {"id": f"simulated-{number}", "gender": rows.sex[0], "birthDate": str(born)}
+        patients.append({"resourceType": "Patient"} | patient)
+        observations += [
+            {
+                "resourceType": "Observation",
+                "id": f"height-{number}-{age:.0f}",
+                "status": "final",
+                "code": {"coding": [{"system": "http://loinc.org", "code": "8302-2"}]},
+                "subject": {"reference": f"Patient/{patient['id']}"},
+                "effectiveDateTime": str(born + timedelta(365.25 * age)),
+                "valueQuantity": {"value": cm, "system": "http://unitsofmeasure.org", "code": "cm"},
+            }
+            for age, cm in zip(ages, rows.height_cm, strict=True)
+        ]
+    folder.mkdir(exist_ok=True)
+    for name, resources in {"Patient": patients, "Observation": observations}.items():
+        (folder / f"{name}.ndjson").write_text("".join(f"{json.dumps(r)}\n" for r in resources))
+
+
 if __name__ == "__main__":
     for name, make in {"cohort": rare_disorders, "healthy": healthy, "bone": bone}.items():
         make(np.random.default_rng(1)).to_csv(Path(__file__).with_name(f"{name}.csv"), index=False)
+    write_fhir(np.random.default_rng(1), Path(__file__).with_name("fhir"))

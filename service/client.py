@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote, urlencode
@@ -64,9 +65,11 @@ class Client:
         headers = {"Content-Type": form} | _once()
         return _json(self.request("POST", "/v1/datasets", body, reading, headers))
 
-    def submit(self, kind: str, idempotency_key: str | None = None, **options: Any) -> Job:
+    def submit(
+        self, kind: str, idempotency_key: str | None = None, wait_seconds: int = 0, **options: Any
+    ) -> Job:
         """`options` is the request's body, with `dataset` or `data`."""
-        headers = _once(idempotency_key)
+        headers = _once(idempotency_key) | {"Prefer": f"wait={wait_seconds}"}
         return _job(self.request("POST", f"/v1/jobs/{kind}", options, headers=headers))
 
     def wait(self, job: Job, watch: Callable[[Job], object] | None = None) -> Job:
@@ -82,7 +85,7 @@ class Client:
         return job
 
     def run(self, kind: str, **options: Any) -> Job:
-        return self.wait(self.submit(kind, **options))
+        return self.wait(self.submit(kind, wait_seconds=30, **options))
 
     def result(self, job: Job) -> Json:
         return _json(self.request("GET", job.links["result"]))
@@ -93,13 +96,21 @@ class Client:
         path = f"{job.links['self']}/tables/{quote(name, safe='')}.parquet"
         return pd.read_parquet(io.BytesIO(self.request("GET", path, query=selection)))
 
-    def publish(self, name: str, content: Job | File, if_match: str = "", **options: Any) -> Json:
-        """Name a job's charts or norm, or an LMS table. `if_match="*"` adds a version to a name."""
+    def publish(
+        self, name: str, content: Job | File, replace: bool = False, **options: Any
+    ) -> Json:
+        """Name a job's charts or norm, or an LMS table. `replace` adds a version to a taken name."""
         path = f"/v1/references/{quote(name, safe='')}"
-        headers = {"If-Match": if_match} if if_match else {}
         if isinstance(content, Job):
-            return _json(self.request("PUT", path, {"job": content.id} | options, headers=headers))
-        return _json(self.request("PUT", path, Path(content).read_bytes(), options, headers))
+            put = partial(self.request, "PUT", path, {"job": content.id} | options)
+        else:
+            put = partial(self.request, "PUT", path, Path(content).read_bytes(), options)
+        try:
+            return _json(put())
+        except ServiceError as error:
+            if not (replace and error.code == "name_taken"):
+                raise
+        return _json(put(headers={"If-Match": "*"}))
 
     def request(
         self,

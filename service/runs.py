@@ -60,7 +60,8 @@ def run_on_server(run: Run, url: str, key: str) -> Files:
     from auxo.service.client import Client
 
     client = Client(url, key, retries=6)
-    options = run.options | {
+    loaded = load_options(run.kind.options, run.options)
+    options = loaded | {
         option: _remote_source(client, Path(name))
         for option, name in run.options.items()
         if isinstance(fields_of(run.kind.options)[option], Named) and _is_file(name)

@@ -76,6 +76,14 @@ def test_immediate_calls_agree_with_their_jobs(api, jobs):
         assert at_once == api.result(jobs[kind]["id"])
 
 
+def test_a_results_provenance_is_a_request_for_the_same_result(api, jobs):
+    for kind, job in jobs.items():
+        data = {"dataset": job["dataset"]} if job["dataset"] else {"data": CHILD}
+        first = api.result(job["id"])
+        again = api.run(kind, **data, **first["provenance"]["options"])
+        assert api.result(again["id"]) == first
+
+
 def test_a_source_must_be_of_the_right_sort(api, jobs):
     for wrong in ("model", "z-scores"):
         body = {"data": CHILD, "reference": jobs[wrong]["id"]}

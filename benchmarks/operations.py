@@ -1,0 +1,148 @@
+"""The service under load, under faults, at its limits, and under generated requests."""
+
+import gzip
+import re
+import resource
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks import models
+from benchmarks.caller import Caller, megabytes, peak_during, serving
+from benchmarks.measure import Figure, seconds
+from tests.api import CHILD, EXAMPLES, Api
+from tests.faults import FaultRun
+from tests.fuzzing import fuzz
+from tests.models import simulate
+from tests.servers import S3, Auxo, is_alive, until
+
+
+def figures() -> Iterator[Figure]:
+    for trial in (status_under_load, cancelling, many_small_jobs, refusals):
+        with serving() as caller:
+            yield from trial(caller)
+    yield from two_workers()
+    for trial in (faults, generated_requests):
+        with tempfile.TemporaryDirectory() as folder:
+            yield from trial(Path(folder))
+
+
+def status_under_load(caller: Caller) -> Iterator[Figure]:
+    status = partial(caller.request, "GET", caller.run("z-scores", data=CHILD).links["self"])
+
+    def p99_ms() -> float:
+        return 1000 * np.quantile(
+            [(time.sleep(0.002), seconds(status, 1))[1] for _ in range(3000)], 0.99
+        )
+
+    idle = p99_ms()
+    dataset = caller.upload(EXAMPLES / "healthy.csv")["id"]
+    large = caller.submit("comparison", dataset=dataset, repeats=100, fractions=[0.1, 0.2, 0.5])
+    with ThreadPoolExecutor(50) as pool:
+        polls = [pool.submit(Api(caller.service).wait, large.id) for _ in range(50)]
+        time.sleep(1)
+        busy = p99_ms()
+        assert not any(poll.done() for poll in polls)
+        caller.request("POST", large.links["cancel"])
+    note = f"{busy:.1f} against {idle:.1f} ms"
+    yield Figure(
+        "A status call's p99, busy with 50 long polls over idle", busy / idle, high=5, note=note
+    )
+
+
+def cancelling(caller: Caller) -> Iterator[Figure]:
+    api, took = Api(caller.service), []
+    for _ in range(10):
+        job = api.slow_job()
+        fit = psutil.Process(until(partial(caller.service.fitters_of, job))[0])
+        asked_at = time.monotonic()
+        api.call(f"POST /v1/jobs/{job}/cancel")
+        until(lambda fit=fit: not is_alive(fit))
+        took.append(time.monotonic() - asked_at)
+    yield Figure("From cancel to the fit's end, the longest of 10, s", max(took), high=2)
+
+
+def many_small_jobs(caller: Caller) -> Iterator[Figure]:
+    def after(jobs: int) -> float:
+        for _ in range(jobs):
+            caller.request("DELETE", caller.run("z-scores", data=CHILD).links["self"])
+        time.sleep(6)
+        return sum(megabytes(caller.service.family(), "pss"))
+
+    warm, later = after(1_000), after(10_000)
+    note = f"{warm:.0f} MB after 1,000, all processes"
+    yield Figure(
+        "Memory's growth over 10,000 more small jobs, %",
+        100 * (later / warm - 1),
+        high=5,
+        note=note,
+    )
+
+
+def refusals(caller: Caller) -> Iterator[Figure]:
+    """At the default limits. Each process is capped, and their sum is measured."""
+    family, api = caller.service.family(), Api(caller.service)
+    for process in family:
+        process.rlimit(resource.RLIMIT_AS, (2 * 2**30, 2 * 2**30))
+    header, row, scores = b"sex,age_years,height_cm\n", b"F,4.5,101.5\n", "POST /v1/z-scores"
+    child = b'{"sex":"F","age_years":4.5,"height_cm":101.5}'
+    many_fits = b'{"dataset":"%s","specificity_runs":100000}' % api.upload("cohort.csv").encode()
+    cases = {
+        "a chunked body of 300 MB": ("POST /v1/datasets", iter([row * 87_000] * 300)),
+        "a gzip of 1 GB": ("POST /v1/datasets", gzip.compress(row * 2**20) * 85),
+        "6 million rows": ("POST /v1/datasets", header + row * 6_000_000),
+        "a million rows at once": (scores, b'{"data":[%b%b]}' % ((child + b",") * 10**6, child)),
+        "5 million rows at once": (
+            scores,
+            b'{"data":[%b%b]}' % ((child + b",") * 5 * 10**6, child),
+        ),
+        "JSON a million deep": (scores, b"[" * 10**6 + b"]" * 10**6),
+        "too many fits": ("POST /v1/jobs/chart", many_fits),
+    }
+    peak = 0
+    for name, (route, body) in cases.items():
+
+        def refused(route: str = route, body: object = body) -> None:
+            assert api.call(route, None, data=body).json()["type"].endswith("limit-exceeded")
+
+        peak = max(peak, peak_during(refused, lambda: sum(megabytes(family))))
+        took = caller.service.events("request")[-1]["ms"] / 1000
+        yield Figure(f"Refusing {name}, upload included, s", took, high=1)
+    assert api.run("z-scores", data=CHILD)
+    yield Figure("Meanwhile, the sum of all processes' peak RSS, MB", peak, high=2048)
+
+
+def two_workers() -> Iterator[Figure]:
+    took = []
+    for workers in (1, 2):
+        with serving(workers) as caller:
+            dataset = caller.upload(simulate.mixed(2_000, 20, seed=7))["id"]
+            options = {"models": models.PAPER_MODELS, "fractions": [0.1, 0.2, 0.5], "repeats": 3}
+            took.append(seconds(partial(caller.run, "comparison", dataset=dataset, **options), 3))
+    note = f"{took[1]:.1f} against {took[0]:.1f} s"
+    yield Figure(
+        "108 fits on 2,000 children, two workers over one", took[0] / took[1], 1.8, note=note
+    )
+
+
+def faults(folder: Path) -> Iterator[Figure]:
+    with S3(folder / "s3") as s3, Auxo(folder / "auxo", **s3.settings("faults")) as service:
+        run = FaultRun(service, s3, seed=2, kill_s3=True)
+        wrong = run.run(jobs=200, rounds=3)
+    note = f"{len(run.accepted)} accepted, {len(run.resumed_after_seconds)} faults {wrong or ''}"
+    yield Figure("Fault run: jobs without a calm run's result", len(wrong), high=0, note=note)
+    yield Figure("Fault run: the slowest resumption, s", max(run.resumed_after_seconds), high=15)
+
+
+def generated_requests(folder: Path) -> Iterator[Figure]:
+    run = fuzz(folder, examples=50, seed=2, phases="examples,coverage,fuzzing,stateful")
+    note = re.search(r"\d+ generated.*", run.stdout)[0]
+    yield Figure(
+        "schemathesis, all checks and phases: exit status", run.returncode, high=0, note=note
+    )

@@ -1,0 +1,40 @@
+"""Every `sh` and `python` block in the docs runs, and every link leads somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.api import EXAMPLES
+from tests.servers import KEYS, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, service):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    (tmp_path / "auxo-data").mkdir()
+    (tmp_path / "auxo-data/api-key").write_text(KEYS["bo"])
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    env = os.environ | {"AUXO_URL": service.url, "AUXO_API_KEY": KEYS["bo"], "PATH": path}
+    for language, code in blocks(page):
+        command = [*RUNNERS[language], code.replace("http://127.0.0.1:8000", service.url)]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, f"{code}\n{done.stderr}"
+    if page.name == "README.md":
+        assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

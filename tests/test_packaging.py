@@ -1,0 +1,80 @@
+"""The installed forms: a wheel, a git URL, and what can be checked of the containers."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+import requests
+
+from tests.api import EXAMPLES, Api
+from tests.conftest import need
+from tests.servers import ROOT, Auxo
+
+SECRETS = {"AUXO_API_KEYS": "a:b", "REDIS_PASSWORD": "c", "S3_SECRET": "d"}
+
+
+def sh(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def context(tmp_path_factory):
+    """The files that the image is built from."""
+    folder = tmp_path_factory.mktemp("context")
+    for name in re.findall(r"^!(.+)", (ROOT / "docker/Dockerfile.dockerignore").read_text(), re.M):
+        if (ROOT / name).is_dir():
+            skip = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=skip)
+        else:
+            shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def test_the_images_commands_work_in_a_clean_environment(context, tmp_path):
+    """The Dockerfile's own `pip install`, from a git URL, with nothing else installed."""
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Test"]):
+        sh("git", *who, *step, cwd=context)
+    install = re.search(r"RUN pip (.*?) /src &&", (ROOT / "docker/Dockerfile").read_text())[1]
+    options = install.replace("/src", str(context)).replace("--no-cache-dir", "--no-compile")
+    sh(sys.executable, "-m", "venv", tmp_path / "env")
+    sh(tmp_path / "env/bin/pip", *options.split(), f"git+file://{context}")
+    auxo = tmp_path / "env/bin/auxo"
+    env = {"PYTHONDONTWRITEBYTECODE": ""}
+    options = ["--measures", "height"]
+    sh(auxo, "run", "chart", EXAMPLES / "cohort.csv", *options, cwd=tmp_path, env=os.environ | env)
+    assert json.loads((tmp_path / "auxo-out/chart/result.json").read_text())["charts"]
+    with Auxo(tmp_path, auxo=auxo, **env) as service:
+        api = Api(service)
+        assert api.run("chart", dataset=api.upload("cohort.csv"))
+        assert all(requests.get(service.url + path).ok for path in ("/", "/docs"))
+
+
+def test_the_wheel_holds_every_source_file_and_the_real_description(context, tmp_path):
+    sources = {
+        f"auxo/{path.relative_to(context)}"
+        for package in ("service", "worker", "shared")
+        for path in (context / package).rglob("*")
+        if not path.is_dir()
+    }
+    sh(sys.executable, "-m", "build", "--outdir", tmp_path, context)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert sources <= set(wheel.namelist())
+        assert wheel.read("auxo/service/spec/openapi.yaml") == (ROOT / "openapi.yaml").read_bytes()
+
+
+def test_the_compose_file_is_valid_and_needs_its_secrets():
+    command = [need("docker-compose"), "-f", ROOT / "docker/compose.yaml", "config"]
+    services = json.loads(sh(*command, "--format", "json", env=SECRETS))["services"]
+    assert {"api", "worker", "redis", "s3"} <= set(services)
+    published = [port["host_ip"] for one in services.values() for port in one.get("ports", ())]
+    assert published == ["127.0.0.1"]
+    assert subprocess.run(command, env={}, capture_output=True).returncode != 0
+    assert re.search(r"^USER [1-9]", (ROOT / "docker/Dockerfile").read_text(), re.M)
