@@ -37,7 +37,7 @@ def figures() -> Iterator[Figure]:
 @cache
 def statsmodels_seconds() -> float:
     """The importance table and the four unsmoothed models, as a formula for each cell."""
-    return seconds(lambda: statsmodels_analysis(nhanes()), repeats=1)
+    return seconds(lambda: statsmodels_analysis(nhanes()), repeats=3)
 
 
 def statsmodels_analysis(scans: pd.DataFrame) -> list[str]:
