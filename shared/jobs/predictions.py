@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -20,7 +21,7 @@ from auxo.shared.reports.predictions import VIEWS
 from auxo.shared.reports.views import Views
 
 _ROWS_PER_PART = 500_000  # measurements and predictions together
-_MOST_PARTS = 8  # each part reads the whole dataset, so more would make the job quadratic
+_MOST_PARTS = 16  # each part reads the whole dataset, so more would make the job quadratic
 
 
 class PredictionsOptions(Schema):
@@ -38,12 +39,19 @@ class PredictionsOptions(Schema):
     )
 
 
-class PredictionsKind(Kind[pa.Table, PredictionsResult]):
+@dataclass(frozen=True)
+class PredictionsPiece:
+    predictions: pa.Table
+    measurements: pa.Table
+    excluded: pa.Table
+
+
+class PredictionsKind(Kind[PredictionsPiece, PredictionsResult]):
     name = "predictions"
     summary = "Predict children's growth from a fitted model and their measurements so far"
     options = PredictionsOptions
     example: ClassVar[Mapping[str, Any]] = {"model": "ID_OF_A_MODEL_JOB", "ages_years": [8, 10]}
-    piece = pa.Table
+    piece = PredictionsPiece
     result = PredictionsResult
     immediate = True
     needs_data = False
@@ -58,30 +66,29 @@ class PredictionsKind(Kind[pa.Table, PredictionsResult]):
         edges = [children * part // parts for part in range(parts + 1)]
         return [Part(ends, fits=0) for ends in pairwise(edges)]
 
-    def run(self, task: Task, spec: tuple[int, int]) -> pa.Table:
-        fitted, ages = _fitted(task), np.array(task.options["ages_years"])
-        sample = usable(fitted, task.cohort)
-        if len(task.cohort):
-            children = Children.of(sample, slice(*spec))
-        else:
-            children = Children.unmeasured(fitted.sexes)
-        return forecast(fitted, sample, children, ages, task.options["level"])
+    def run(self, task: Task, spec: tuple[int, int]) -> PredictionsPiece:
+        fitted, cohort = _fitted(task), task.cohort
+        sample = usable(fitted, cohort, range(*spec))
+        children = Children.of(sample) if len(cohort) else Children.unmeasured(fitted.sexes)
+        ages, level = np.array(task.options["ages_years"]), task.options["level"]
+        predictions = forecast(fitted, sample, children, ages, level)
+        return PredictionsPiece(predictions, sample.table(), sample.excluded())
 
-    def combine(self, task: Task, pieces: Sequence[pa.Table]) -> Output[PredictionsResult]:
+    def combine(self, task: Task, pieces: Sequence[PredictionsPiece]) -> Output[PredictionsResult]:
         fitted = _fitted(task)
-        sample = usable(fitted, task.cohort)
+        measurements = pa.concat_tables(piece.measurements for piece in pieces)
         notices = caveats(fitted.restore())
-        if len(task.cohort) and not len(sample.series):
+        if len(task.cohort) and not len(measurements):
             message = f"No {fitted.measure} could be used: these are the population's values."
             notices.append(Notice("no_measurements", message))
         result = PredictionsResult(
             fitted.measure,
             task.options["level"],
-            predictions=pa.concat_tables(pieces),
-            excluded=sample.excluded(),
+            predictions=pa.concat_tables(piece.predictions for piece in pieces),
+            excluded=pa.concat_tables(piece.excluded for piece in pieces).sort_by("row"),
             notices=notices,
         )
-        return Output(result, {"measurements": sample.table()})
+        return Output(result, {"measurements": measurements})
 
     def views(self, options: Mapping[str, Any]) -> Views[PredictionsResult]:
         return VIEWS

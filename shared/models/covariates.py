@@ -25,7 +25,7 @@ class ModelCovariate:
 
     @classmethod
     def learn(cls, cohort: Cohort, name: str, measure: Measure) -> Self:
-        _refuse_outcome(name, measure)
+        _refuse_outcome(cohort, name, measure)
         covariate = cls(name, _levels(cohort, name))
         values = covariate.encode(cohort)
         known = np.flatnonzero(~np.isnan(values).any(axis=1))
@@ -64,8 +64,9 @@ def _levels(cohort: Cohort, name: str) -> list[str]:
     return sorted(levels.to_pylist())
 
 
-def _refuse_outcome(name: str, measure: Measure) -> None:
-    derived = name == "bmi" and measure in ("height", "weight")
-    if derived or name.removesuffix("_cm").removesuffix("_kg") in (measure, "id", "value"):
+def _refuse_outcome(cohort: Cohort, name: str, measure: Measure) -> None:
+    """Refuse a covariate that is read from the same column as the measure, as BMI is."""
+    in_both = set(cohort.unused(set())) - {*cohort.unused({name}), *cohort.unused({measure})}
+    if in_both or name == "id":
         message = f"`{name}` cannot be a covariate: it gives away what is to be predicted."
         raise InputError("invalid_covariate", message, column=name)

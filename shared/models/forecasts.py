@@ -1,22 +1,23 @@
 """Predictions at given ages for every child in a cohort, or a reason why there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.cohort import DAYS_PER_YEAR, SEXES, Cohort, Measure, Sex
+from auxo.shared.cohort.cohort import DAYS_PER_YEAR, SEXES, Cohort, Measure, Measurements, Sex
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.core.results import Excluded, Result, rows_of
 from auxo.shared.models.covariates import ModelCovariate
 from auxo.shared.models.fitted import FittedModel
 from auxo.shared.models.prediction import predict
-from auxo.shared.models.sample import TOO_MANY, TWO_SEXES, Sample
+from auxo.shared.models.sample import TOO_MANY, Sample
 from auxo.shared.models.visits import HALF_A_DAY_YEARS, Visits, sex_labels
 
 _NO_SEX = Notice("unknown_sex", "The child's sex is unknown.")
+_TWO_SEXES = Notice("conflicting_sex", "This child has rows of both sexes.")
 _OTHER_SEX = Notice("sex_not_fitted", "The model was fitted to the other sex only.")
 _NO_COVARIATE = Notice(
     "missing_covariate",
@@ -60,12 +61,13 @@ class Children:
     reasons: Reasons
 
     @classmethod
-    def of(cls, sample: Sample, share: slice = slice(None)) -> Self:
+    def of(cls, sample: Sample) -> Self:
         cohort = sample.cohort
-        named = np.flatnonzero(cohort.ids.is_valid().to_numpy(zero_copy_only=False))
-        child, first = (each[share] for each in np.unique(cohort.child[named], return_index=True))
+        rows = cohort.measurements.row
+        named = rows[cohort.ids.is_valid().to_numpy(zero_copy_only=False)[rows]]
+        child, first = np.unique(cohort.child[named], return_index=True)
         girl, boy = (np.bincount(cohort.child, cohort.male == sex)[child] > 0 for sex in (0, 1))
-        reasons = Reasons.none(len(child)).add(girl & boy, TWO_SEXES).add(~girl & ~boy, _NO_SEX)
+        reasons = Reasons.none(len(child)).add(girl & boy, _TWO_SEXES).add(~girl & ~boy, _NO_SEX)
         reasons = reasons.add(np.isin(child, sample.children_with(TOO_MANY)), TOO_MANY)
         male = np.where(girl ^ boy, boy, np.nan)
         return cls(child, cohort.ids.take(named[first]), male, reasons)
@@ -77,9 +79,15 @@ class Children:
         return cls(np.arange(count), pa.nulls(count, pa.string()), male, Reasons.none(count))
 
 
-def usable(fitted: FittedModel, cohort: Cohort) -> Sample:
-    """The measurements that this model can condition on."""
-    sample = Sample.of(cohort, fitted.measure, fitted.covariates)
+def usable(fitted: FittedModel, cohort: Cohort, children: range) -> Sample:
+    """Those of these children's measurements that the model can condition on."""
+    found = cohort.measurements
+    child = cohort.child[found.row]
+    own = (children.start <= child) & (child < children.stop)
+    theirs = Measurements(
+        found.row[own], found.measure[own], found.value[own], found.reasons.take(own)
+    )
+    sample = Sample.of(replace(cohort, measurements=theirs), fitted.measure, fitted.covariates)
     return sample.without(_beyond(fitted, sample.series.male, sample.series.age_years))
 
 

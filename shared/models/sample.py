@@ -15,8 +15,7 @@ from auxo.shared.models.covariates import ModelCovariate, encode
 from auxo.shared.models.spec import TOO_LITTLE, ModelSpec, enough_to_fit
 from auxo.shared.models.visits import MAX_VISITS, Visits, sex_labels
 
-NO_ID = Notice("missing_id", "The row has no id.")
-TWO_SEXES = Notice("conflicting_sex", "This child's rows give both sexes.")
+_NO_ID = Notice("missing_id", "The row has no id.")
 TOO_MANY = Notice("too_many_visits", f"This child has more than {MAX_VISITS} measurements.")
 _NO_COVARIATE = Notice("missing_covariate", "A covariate is empty or unreadable in this row.")
 
@@ -33,12 +32,9 @@ class Sample:
     def of(cls, cohort: Cohort, measure: Measure, covariates: list[ModelCovariate]) -> Self:
         series = cohort.series(measure)
         whole = cls(cohort, measure, covariates, series, cohort.measurements.reasons)
-        child, children = series.children.index, series.children
-        males = children.sum(series.male)
         faults = [
-            (cohort.ids.is_null().to_numpy(zero_copy_only=False)[series.row], NO_ID),
-            (((males > 0) & (males < children.sizes))[child], TWO_SEXES),
-            ((children.sizes > MAX_VISITS)[child], TOO_MANY),
+            (cohort.ids.is_null().to_numpy(zero_copy_only=False)[series.row], _NO_ID),
+            ((series.children.sizes > MAX_VISITS)[series.children.index], TOO_MANY),
             (np.isnan(encode(cohort, covariates)[series.row].sum(axis=1)), _NO_COVARIATE),
         ]
         return whole.without(faults)

@@ -56,7 +56,7 @@ def test_fcr_recovers_numeric_and_labelled_covariates():
     assert [notice.code for notice in result.notices] == ["covariate_dropped"]
 
 
-@pytest.mark.parametrize("name", ["height_cm", "bmi", "id", "absent"])
+@pytest.mark.parametrize("name", ["height_cm", "height_in", "bmi", "id", "absent"])
 def test_a_covariate_must_exist_and_not_give_away_the_outcome(name):
     with pytest.raises(InputError) as refusal:
         fit(simulate.mixed(20).assign(weight_kg=9), "fcr", covariates=[name])
