@@ -19,7 +19,7 @@ from auxo.shared.standards.visits import Gram, Visits
 
 _FOLDS = 10
 _DRAWS = 500  # curves in all, at least
-_FREEDOM = 12  # draws are Student t: what visits leave open rests on an estimated covariance
+_FREEDOM = 8  # of the Student t process
 _DECIMALS = 3  # of stored draws, which keeps a standard small
 
 Fit: TypeAlias = Callable[[Visits], tuple[Population, Components]]
@@ -38,13 +38,8 @@ class ComparisonFold:
         cls, visits: Visits, left_out: Bools, fit: Fit, count: int, rng: np.random.Generator
     ) -> Self:
         population, components = fit(visits.of_children(~left_out))
-        posterior = population.posterior(visits.of_children(left_out))
         repeats = math.ceil(_DRAWS / len(left_out))
-        children, ages = posterior.departure.shape
-        shocks = rng.standard_normal((children, ages, repeats))
-        shocks /= np.sqrt(rng.chisquare(_FREEDOM, (children, 1, repeats)) / _FREEDOM)
-        draws = posterior.departure[..., None] + np.linalg.cholesky(posterior.covariance) @ shocks
-        departures = np.concatenate(draws, axis=1)
+        departures = _draw(population, visits.of_children(left_out), repeats, rng)
         normals = rng.standard_normal((count, departures.shape[1]))
         return cls(components.factor(count), departures.round(_DECIMALS), normals.round(_DECIMALS))
 
@@ -61,6 +56,22 @@ class ComparisonFold:
         coefficients = np.linalg.inv(signal.precision(self.factor)) @ sums
         statistics: Floats = np.einsum("bkd,bkd->bd", coefficients, coefficients)
         return statistics
+
+
+def _draw(population: Population, visits: Visits, repeats: int, rng: np.random.Generator) -> Floats:
+    """Departures (p, b × repeats) from each child's posterior, as a Student t process.
+
+    Real cohorts have heavier tails than the Normal, and their covariance is only estimated. So a
+    child whose visits show more swing than expected gets more between and beyond them too.
+    """
+    posterior, inverse = population.posterior(visits), np.linalg.inv(population.covariance)
+    children, ages = posterior.departure.shape
+    swing = np.vecdot(posterior.departure @ inverse, posterior.departure)[:, None]
+    expected = ages - np.tensordot(posterior.covariance, inverse)[:, None]
+    variance = (_FREEDOM + swing) / rng.chisquare(_FREEDOM + expected, (children, repeats))
+    shocks = rng.standard_normal((children, ages, repeats)) * np.sqrt(variance)[:, None]
+    draws = posterior.departure[..., None] + np.linalg.cholesky(posterior.covariance) @ shocks
+    return np.concatenate(draws, axis=1)
 
 
 @dataclass(frozen=True)
