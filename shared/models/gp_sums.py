@@ -10,7 +10,7 @@ Two kinds of heavy tail enter as weights. A child's deviations are jointly Stude
 erratic child counts for less; so is each measurement's noise, so that a stray value does.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -23,6 +23,7 @@ from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.newton import diagonal
 
 CHILD_DF = 8.0
+_MAX_CELLS = 2**15  # in a batch's covariance matrices
 _WILD = 4.0  # a child with more than this many times the usual variance counts as having that
 
 
@@ -51,9 +52,11 @@ class Batch:
     doubt: Floats  # (b, m) each noise variance over the usual one
 
     @classmethod
-    def of(cls, visits: Visits, mean: MeanCurves, kernel: Kernel) -> Self:
-        designs = mean.design(visits.age_years, visits.male), kernel.basis.design(visits.age_years)
-        return cls(visits, *designs, np.ones_like(visits.value))
+    def each(cls, visits: Visits, mean: MeanCurves, kernel: Kernel) -> Iterator[Self]:
+        for _, rows in visits.children.by_size(_MAX_CELLS):
+            batch = visits.take(rows)
+            designs = mean.design(batch.age_years, batch.male), kernel.basis.design(batch.age_years)
+            yield cls(batch, *designs, np.ones(rows.shape))
 
     def sweep(self, mean: MeanCurves, kernel: Kernel, noise_df: float) -> Sums:
         """The sums at these estimates. Also moves `doubt` on by one EM step."""

@@ -6,8 +6,8 @@ from scipy.special import expit
 
 from auxo.shared.cohort.read import read_frame
 from auxo.shared.jobs.runner import run_job
+from tests.models.agreement import SCENARIOS
 
-SCENARIOS = ["forward", "backward", "in_range", "new_individual"]
 TEMPO_SD_YEARS, NOISE_SD_CM = 0.9, 0.4
 PEERS = [{"type": "lme", "residual_correlation_in_prediction": False}, "fpca", "fcr"]
 

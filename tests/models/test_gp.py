@@ -9,6 +9,7 @@ from scipy.stats import gmean
 from auxo.shared.cohort.read import read_frame
 from auxo.shared.core import codec
 from auxo.shared.jobs.runner import run_job
+from auxo.shared.models import gp_fit
 from auxo.shared.models.gp import GaussianProcess
 from auxo.shared.models.prediction import predict
 from auxo.shared.models.spec import ModelSpec
@@ -119,6 +120,13 @@ def test_growth_goes_on_past_the_last_age_fitted():
     late = visits.age_years > 7.5
     found = predict(fit(frame[frame.age_years < 7.5]), visits.take(~late), visits.take(late))
     assert abs(np.mean(found.value - visits.value[late])) < 0.7
+
+
+def test_a_large_cohorts_mean_comes_from_every_child(model, monkeypatch):
+    monkeypatch.setattr(gp_fit, "SAMPLE_ROWS", 1000)
+    sampled, visits = fit(school(300)), visits_of(school(2))
+    assert sampled.mean(visits) == pytest.approx(model.mean(visits), abs=0.3)
+    assert 0.92 < coverage(sampled, school(500, range(6, 14), seed=1)) < 0.98
 
 
 def test_survives_json(model):

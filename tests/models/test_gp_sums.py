@@ -37,7 +37,8 @@ def log_likelihood(model):
 
 def sums_of(model):
     known_mean = replace(model.curves, error_factor=0 * model.curves.error_factor)
-    return Batch.of(BATCH, known_mean, model.kernel).sweep(known_mean, model.kernel, 20)
+    (batch,) = Batch.each(VISITS, known_mean, model.kernel)
+    return batch.sweep(known_mean, model.kernel, 20)
 
 
 @given(seeds)
