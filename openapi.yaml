@@ -1646,11 +1646,11 @@ components:
           type: array
           default:
           - {type: lme, name: lme, knots_months: null, residual_correlation_in_prediction: true}
-          - {type: fpca, name: fpca, mean_basis_size: 15, covariance_basis_size: 10, variance_explained: 1.0}
+          - {type: fpca, name: fpca, mean_basis_size: 15, covariance_basis_size: 12, variance_explained: 1.0}
           - type: fcr
             name: fcr
             mean_basis_size: 15
-            covariance_basis_size: 10
+            covariance_basis_size: 12
             variance_explained: 1.0
             covariates: []
           - {type: gp, name: gp, scale: auto, noise_df: 20.0}
@@ -1689,7 +1689,7 @@ components:
                 mean_basis_size: {description: Cubic B-splines for the mean., type: integer, minimum: 4,
                   maximum: 40, default: 15}
                 covariance_basis_size: {description: Cubic B-splines along each side of the covariance.,
-                  type: integer, minimum: 4, maximum: 20, default: 10}
+                  type: integer, minimum: 4, maximum: 20, default: 12}
                 variance_explained: {description: The share of variance that the components keep., type: number,
                   minimum: 0.5, maximum: 1, default: 1.0}
               required: [type]
@@ -1703,7 +1703,7 @@ components:
                 mean_basis_size: {description: Cubic B-splines for the mean., type: integer, minimum: 4,
                   maximum: 40, default: 15}
                 covariance_basis_size: {description: Cubic B-splines along each side of the covariance.,
-                  type: integer, minimum: 4, maximum: 20, default: 10}
+                  type: integer, minimum: 4, maximum: 20, default: 12}
                 variance_explained: {description: The share of variance that the components keep., type: number,
                   minimum: 0.5, maximum: 1, default: 1.0}
                 covariates:
@@ -1889,7 +1889,7 @@ components:
               mean_basis_size: {description: Cubic B-splines for the mean., type: integer, minimum: 4,
                 maximum: 40, default: 15}
               covariance_basis_size: {description: Cubic B-splines along each side of the covariance.,
-                type: integer, minimum: 4, maximum: 20, default: 10}
+                type: integer, minimum: 4, maximum: 20, default: 12}
               variance_explained: {description: The share of variance that the components keep., type: number,
                 minimum: 0.5, maximum: 1, default: 1.0}
             required: [type]
@@ -1903,7 +1903,7 @@ components:
               mean_basis_size: {description: Cubic B-splines for the mean., type: integer, minimum: 4,
                 maximum: 40, default: 15}
               covariance_basis_size: {description: Cubic B-splines along each side of the covariance.,
-                type: integer, minimum: 4, maximum: 20, default: 10}
+                type: integer, minimum: 4, maximum: 20, default: 12}
               variance_explained: {description: The share of variance that the components keep., type: number,
                 minimum: 0.5, maximum: 1, default: 1.0}
               covariates:
@@ -2863,7 +2863,7 @@ components:
       description: 'How one column of the file was understood.
 
 
-        `role` is its name in the API, such as `height_cm`, or `ignore`; null for one that was only kept.'
+        `role` is its name in the API, such as `height_cm`, or `ignore`; null if it was only kept.'
       type: object
       required: [name, role, unit]
       properties:
@@ -3024,7 +3024,9 @@ components:
 
         An LMSz chart adds `baseline_z`, the score on its baseline. A norm adds `expected` and `sd` for
 
-        the child''s age and covariates, and `unadjusted_z`, the score for age alone. Kept columns follow.'
+        the child''s age and covariates, and `unadjusted_z`, the score for age alone. Kept columns
+
+        follow.'
       type: object
       required: [row, id, date, source_id, sex, measure, value, age_years, corrected_age_years, z, centile,
         flags, reason, message]
@@ -3309,7 +3311,7 @@ components:
           kind: screenings
           version: 0.1.0
           format: 1
-          options: {measurement_error: null, error_column: null, standard: 'sha256:fef720009784454d5135c34b92efdad3ff4eb0ce99725690b322949541217f85',
+          options: {measurement_error: null, error_column: null, standard: 'sha256:5961934234b34b023e9e3b7a1b75a1291e7119b7c859bbbefd71e7af32500e25',
             test: calibrated, alpha: 0.05}
           seed: 0
           input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
@@ -3320,7 +3322,7 @@ components:
         - id: H1
           sex: male
           verdict: usual
-          p_value: 0.7129
+          p_value: 0.7031
           description: null
           reason: null
           message: null
@@ -3402,7 +3404,7 @@ components:
         message:
           type: [string, 'null']
     Specificity:
-      description: Of `runs` simulated healthy cohorts, the share for which each criterion chose the baseline.
+      description: Of `runs` simulated healthy cohorts, the share in which each criterion chose the baseline.
       type: object
       required: [runs, bic, aic]
       properties:
@@ -3573,10 +3575,12 @@ components:
       description: 'The mean and log SD of baseline z-scores. `n` and `children` count girls, then boys.
 
 
-        `error` is the upper triangle of the coefficients'' mean squared error, which gives the bands.'
+        The bands come from the coefficients averaged over all candidates, and the upper triangle of
+
+        their covariance.'
       type: object
       required: [group, measure, n, children, youngest_years, oldest_years, widest_gap_years, skewness,
-        coefficients, error]
+        coefficients, averaged, covariance]
       properties:
         group:
           type: [string, 'null']
@@ -3597,7 +3601,10 @@ components:
         coefficients:
           type: array
           items: {type: number}
-        error:
+        averaged:
+          type: array
+          items: {type: number}
+        covariance:
           type: array
           items: {type: number}
     LmsFit:
@@ -3721,8 +3728,8 @@ components:
             df: 2.0
             deviance: 162.6
             coefficients:
-            - {parameter: mean, term: intercept, estimate: -0.7363, standard_error: 0.2546}
-            correlation: {lasting: 0.6767, fading: 0.3103, fading_years: 9.572}
+            - {parameter: mean, term: intercept, estimate: -0.7364, standard_error: 0.2545}
+            correlation: {lasting: 0.6732, fading: 0.3138, fading_years: 9.659}
           candidates:
           - {mean: '0', sd: '0', df: 0.0, deviance: 279.2, aic: 279.2, bic: 279.2, reason: null, message: null}
           specificity: null
@@ -3743,7 +3750,8 @@ components:
             widest_gap_years: [13.2, 13.83]
             skewness: 0.1758
             coefficients: [0.0, 0.0]
-            error: [0.02197, -0.003903]
+            averaged: [0.09038, -0.02641]
+            covariance: [0.01378, -0.001522]
           lms: []
     ErrorSummary:
       description: One metric over the children tested. For `amse`, `stratum` is a range of months.
@@ -3891,8 +3899,8 @@ components:
         - {model: lme, scenario: forward, fraction: 0.2, metric: mse, stratum: null, median: 7.279, q1: 3.068,
           q3: 21.98, mean: 17.26, children: 60}
         ranking:
-        - {model: fpca, scenario: forward, fraction: 0.2, metric: mse, rank: 1, median: 5.413, behind: 0.0,
-          behind_lower: 0.0, behind_upper: 0.0, share_first: 0.835, lead_is_real: false, coverage: 0.7083,
+        - {model: fpca, scenario: forward, fraction: 0.2, metric: mse, rank: 1, median: 5.669, behind: 0.0,
+          behind_lower: 0.0, behind_upper: 0.0, share_first: 0.806, lead_is_real: false, coverage: 0.7417,
           children: 60}
         subgroups:
         - {model: lme, scenario: forward, fraction: 0.2, subgroup: female, median: 8.901, q1: 3.57, q3: 21.98,
@@ -4183,11 +4191,11 @@ components:
                 - [1.134, -0.2202]
                 - [1.134, -0.2248]
                 departures:
-                - [0.249, -0.043]
-                - [0.333, 0.054]
+                - [0.135, 0.227]
+                - [0.162, 0.184]
                 normals:
-                - [-0.052, -0.465]
-                - [-0.142, 0.83]
+                - [0.719, 2.255]
+                - [1.325, 1.046]
     NormAccuracy:
       description: How closely a model fits. `cv_rmse` is for children who were left out of the fit.
       type: object

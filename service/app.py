@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from flask import Flask, Response, g, request
+from werkzeug.routing import BaseConverter
 
 from auxo.service import problems
 from auxo.service.call import Call
@@ -14,6 +15,7 @@ from auxo.service.operations import Operation
 from auxo.service.routes.index import ALL_ROUTES
 from auxo.shared.core.errors import AuxoError
 from auxo.shared.core.logs import log
+from auxo.shared.jobs.registry import KIND_NAMES
 from auxo.shared.jobs.submission import Holdings
 from auxo.shared.storage.store import Store
 
@@ -27,15 +29,23 @@ _HEADERS = {
 }
 
 
+class _Id(BaseConverter):
+    """Not the name of a kind, so that /v1/jobs/chart allows only its own methods."""
+
+    regex = f"(?!(?:{'|'.join(KIND_NAMES)})$)[^/]+"
+    part_isolating = True
+
+
 def create_app() -> Flask:
     app = Flask(__name__)
     app.url_map.merge_slashes = False
+    app.url_map.converters["id"] = _Id
     app.before_request(_begin)
     app.after_request(_end)
     app.register_error_handler(Exception, problems.respond)
     for routes in ALL_ROUTES:
         for operation in routes.operations:
-            rule = re.sub(r"\{(\w+)\}", r"<\1>", operation.path)
+            rule = re.sub(r"\{(\w+)\}", r"<\1>", operation.path).replace("<id>", "<id:id>")
             view = partial(_answer, operation)
             app.add_url_rule(rule, operation.name, view, methods=[operation.method])
     return app

@@ -99,7 +99,7 @@ class Client:
     def publish(
         self, name: str, content: Job | File, replace: bool = False, **options: Any
     ) -> Json:
-        """Name a job's charts or norm, or an LMS table. `replace` adds a version to a taken name."""
+        """Name a job's charts or norm, or an LMS table. `replace` adds a version if it exists."""
         path = f"/v1/references/{quote(name, safe='')}"
         if isinstance(content, Job):
             put = partial(self.request, "PUT", path, {"job": content.id} | options)

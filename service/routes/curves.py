@@ -8,7 +8,7 @@ from marshmallow import Schema, fields, validate
 
 from auxo.service.call import Call
 from auxo.service.operations import JSON, Routes, as_csv, as_json
-from auxo.service.routes.inline import EXAMPLE_ROWS, DataSchema, take_cohort
+from auxo.service.routes.inline import EXAMPLE_ROWS, DataSchema, read_request
 from auxo.service.routes.references import reference_named
 from auxo.service.routes.results import media_type_of
 from auxo.shared.cohort.cohort import SEXES, Cohort, Sex
@@ -102,7 +102,7 @@ def get_chart(call: Call, reference: str, format: str) -> Response:
 )
 def plot_child(call: Call, reference: str, format: str) -> Response:
     """Nothing is stored."""
-    child = take_cohort(call, call.json(), max_rows="max_immediate_rows")
+    child = read_request(call, "max_immediate_rows").cohort
     call.query["sex"] = call.query.get("sex") or _sex_of(child)
     return _chart(call, reference, format, child)
 

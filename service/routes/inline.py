@@ -1,8 +1,11 @@
 """The measurements of a JSON request: a dataset's id, or rows."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from marshmallow import fields
+import msgspec
+from marshmallow import Schema, fields
 
 from auxo.service.bodies import turn_for_large_input
 from auxo.service.call import Call
@@ -27,16 +30,42 @@ class DataSchema(ReadingSchema):
     data = fields.List(fields.Dict(), **about("Rows, as objects whose keys are column names."))
 
 
-def take_cohort(
-    call: Call, body: dict[str, Any], *, required: bool = True, max_rows: str = "max_rows"
-) -> Cohort:
-    """Takes the fields of DataSchema out of `body`. `max_rows` names the limit that applies."""
+@dataclass(frozen=True)
+class Request:
+    cohort: Cohort
+    dataset: str | None
+    options: dict[str, Any]  # the fields that are not DataSchema's
+
+
+class _Row(msgspec.Struct, gc=False):
+    """Keeps no cell."""
+
+
+class _Rows(msgspec.Struct):
+    data: list[_Row]
+
+
+def read_request(call: Call, max_rows: str, needs_data: bool = True) -> Request:
+    """`max_rows` names the limit that applies."""
+    if len(call.body) > getattr(call.limits, max_rows):  # count the rows before they take memory
+        with suppress(msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+            rows = len(msgspec.json.decode(call.body, type=_Rows).data)
+            call.limits.check(max_rows, rows, "rows for this call")
+    body = call.json()
+    dataset = body.get("dataset")
+    return Request(_take_cohort(call, body, max_rows, needs_data), dataset, body)
+
+
+def take_fields(body: dict[str, Any], schema: type[Schema]) -> dict[str, Any]:
+    return {name: body.pop(name) for name in fields_of(schema) if name in body}
+
+
+def _take_cohort(call: Call, body: dict[str, Any], max_rows: str, required: bool) -> Cohort:
     dataset, rows = body.pop("dataset", None), body.pop("data", None)
-    reading = {name: body.pop(name) for name in fields_of(ReadingSchema) if name in body}
+    reading = take_fields(body, ReadingSchema)
     if dataset is not None and rows is not None:
         raise InputError("invalid_option", "Give `dataset` or `data`, not both.", option="data")
     if rows is not None:
-        call.limits.check(max_rows, len(rows), "rows for this call")
         options = read_options(load_options(ReadingSchema, reading)) if reading else _PLAIN
         return read_rows(rows, options, call.limits)
     if dataset is None and required:

@@ -7,13 +7,13 @@ from flask import Response
 
 from auxo.service.call import Call
 from auxo.service.operations import JSON, Routes, as_json
-from auxo.service.routes.inline import EXAMPLE_ROWS, DataSchema, take_cohort
+from auxo.service.routes.inline import EXAMPLE_ROWS, DataSchema, read_request, take_fields
 from auxo.service.routes.jobs import Job, awaited, shown
 from auxo.service.routes.listing import Expiring, lifetime_ms
 from auxo.shared.core import codec
 from auxo.shared.jobs.kind import Kind
 from auxo.shared.jobs.registry import all_kinds
-from auxo.shared.jobs.runner import Order, fields_of, load_options, plan, run_whole, take_order
+from auxo.shared.jobs.runner import Order, load_options, plan, run_whole, take_order
 from auxo.shared.jobs.submission import Submission
 from auxo.shared.storage.records import Idempotency, JobRecord
 from auxo.worker.broker import wake
@@ -32,31 +32,28 @@ def submit(kind: Kind[Any, Any], call: Call) -> Response:
 
 def answer_at_once(kind: Kind[Any, Any], call: Call) -> Response:
     """Nothing is stored. For a large table, send the same body to the job of this name."""
-    body = call.json()
-    cohort = take_cohort(call, body, max_rows="max_immediate_rows")
-    task = _order(kind, call, body).task(cohort, call.limits)
+    request = read_request(call, "max_immediate_rows")
+    task = _order(kind, call, request.options).task(request.cohort, call.limits)
     return Response(b"".join(codec.stream_json(run_whole(kind, task).result)), content_type=JSON)
 
 
 def _queue(kind: Kind[Any, Any], call: Call, once: Idempotency) -> JobRecord:
-    body = call.json()
-    dataset = body.get("dataset")
-    keeping = {name: body.pop(name) for name in fields_of(Expiring) if name in body}
-    cohort = take_cohort(call, body, required=kind.needs_data)
-    order = _order(kind, call, body)
-    parts = plan(kind, order.task(cohort, call.limits))
+    request = read_request(call, "max_rows", kind.needs_data)
+    keeping = take_fields(request.options, Expiring)
+    order = _order(kind, call, request.options)
+    parts = plan(kind, order.task(request.cohort, call.limits))
     views = kind.views(order.options)
     facts = {
         "kind": kind.name,
-        "dataset": dataset,
+        "dataset": request.dataset,
         "parts": len(parts),
         "tables": " ".join(views.tables),
         "figures": " ".join(views.figures),
         "lifetime_ms": lifetime_ms(load_options(Expiring, keeping)),
     }
     contents = {"order": codec.pack(Submission(order, parts))}
-    if dataset is None:
-        contents["cohort"] = codec.pack(cohort)
+    if request.dataset is None:
+        contents["cohort"] = codec.pack(request.cohort)
     job = call.holdings.jobs.create(facts, contents, once)
     wake()
     return job
