@@ -92,6 +92,8 @@ def _specificity() -> Iterator[Figure]:
                 92,
                 note=f"{published:.0%} with rows as independent",
             )
+    share = trials.baseline_share(simulate.from_birth(RUNS, 60, 6))
+    yield Figure("60 healthy children whose tracking grows with age: % baseline", 100 * share, 92)
     share = trials.age_term_share(simulate.samples(RUNS, 60, 6, Truth(slope=0.12)))
     yield Figure("60 children, 6 visits, 0.12 SD a year: % with an age term", 100 * share, 95)
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from auxo.shared.charts.fitted import LmszCurves
+from auxo.shared.charts.residuals import AGE_BANDS
 from auxo.shared.core.notices import Notice
 
 _FEW_CHILDREN, _THIN_SEX = 100, 10
 _INFANCY_YEARS, _NEAR_ADULT_YEARS, _WIDE_GAP_YEARS = 1, 16, 4
 _NOTABLE_SKEWNESS, _SKEWNESS_Z = 0.5, 2.58
+_NOTABLE_DRIFT, _DRIFT_Z = 0.4, 3.3
 
 REPEATS_IGNORED = Notice(
     "repeats_ignored",
@@ -17,7 +19,7 @@ REPEATS_IGNORED = Notice(
 
 
 def caveats(chart: LmszCurves) -> list[Notice]:
-    return [*_of_numbers(chart), *_of_ages(chart), *_of_shape(chart)]
+    return [*_of_numbers(chart), *_of_ages(chart), *_of_shape(chart), *_of_trend(chart)]
 
 
 def _of_numbers(chart: LmszCurves) -> Iterator[Notice]:
@@ -29,7 +31,7 @@ def _of_numbers(chart: LmszCurves) -> Iterator[Notice]:
         )
     for sex, count in zip(("girls", "boys"), chart.children, strict=True):
         if not count:
-            yield Notice("sex_absent", f"No {sex} were measured, so {sex} get no chart or score.")
+            yield Notice("sex_absent", f"No {sex} are in this chart, so it scores none.")
         elif count < _THIN_SEX:
             yield Notice(
                 "sex_thin",
@@ -62,4 +64,14 @@ def _of_shape(chart: LmszCurves) -> Iterator[Notice]:
             "skewness",
             f"These measurements trail further to {side} values than the baseline's do (skewness "
             f"{skewness:.1f}), so the outer centiles are less accurate than their bands suggest.",
+        )
+
+
+def _of_trend(chart: LmszCurves) -> Iterator[Notice]:
+    in_band = min(sum(chart.children), sum(chart.n) / AGE_BANDS)
+    if chart.drift > max(_NOTABLE_DRIFT, _DRIFT_Z / in_band**0.5):
+        yield Notice(
+            "curved_trend",
+            f"At some ages these children lie {chart.drift:.1f} SD from this chart's median, on "
+            "average. A chart fitted with `splines` may follow them better.",
         )

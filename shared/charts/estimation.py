@@ -1,6 +1,6 @@
 """Maximum likelihood for every candidate of a batch of charts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -17,10 +17,10 @@ from auxo.shared.charts.terms import (
     LINEAR_TERMS,
     MEAN,
     MEAN_TERMS,
+    STRAIGHT_DF,
 )
 from auxo.shared.core.arrays import Bools, Floats, Ints
-from auxo.shared.numerics.newton import Minima, both, inverse, minimise_each, newton_step
-from auxo.shared.numerics.runs import Runs
+from auxo.shared.numerics.newton import Quadratic, both, inverse, minimise_each, newton_step
 
 Likelihood: TypeAlias = IndependentRows | RepeatedVisits
 _TOLERANCE, _CORRELATED_TOLERANCE = 2e-3, 1e-2  # in deviance; a last step gains most of it
@@ -37,29 +37,95 @@ class Estimates:
     coefficients: Floats  # (fits, k), as laid out in `terms`
     covariance: Floats  # (fits, k, k)
     correlation: Floats  # (fits, 3)
+    penalty: Floats  # on a spline's bends
     deviance: Floats
     df: Floats
     converged: Bools
 
 
-def estimate(samples: Samples, wanted: Bools, repeated: bool) -> list[Estimates]:
-    """Fit the `wanted` (charts, 45) candidates. A spline starts from its straight twin."""
-    chart, candidate = np.nonzero(wanted[:, :LINEAR_CANDIDATES])
-    rows = IndependentRows.of(samples)
-    lines = _Problems(rows, chart, candidate)
-    found = lines.minimise(_least_squares(rows, chart, candidate))
-    if repeated:
-        lines = _Problems(RepeatedVisits.of(samples), chart, candidate)
-        found = lines.minimise(_correlated_start(lines, found.point))
-    bent = candidate + CURVED_CANDIDATES
-    twins = np.flatnonzero(wanted[chart, bent] & (bent >= LINEAR_CANDIDATES))
+@dataclass(frozen=True)
+class Problems:
+    """Fits of one likelihood. A point is the correlation's parameters, if any, and coefficients."""
+
+    likelihood: Likelihood
+    chart: Ints
+    candidate: Ints
+    held: tuple[slice, ...] = ()  # the stretches of a point that stay where they start
+
+    @property
+    def extra(self) -> int:
+        """How many parameters come before the coefficients."""
+        return correlation.PARAMETERS if isinstance(self.likelihood, RepeatedVisits) else 0
+
+    def solve(self, start: Floats, penalty: Floats | float = 0.0) -> Estimates:
+        own, bends = slice(self.extra, None), slice(self.extra + LINEAR_TERMS, None)
+        free, ridge = self._free(start.shape[1]), np.zeros(start.shape)
+        ridge[:, : self.extra], ridge.T[bends] = correlation.RIDGE, penalty
+        tolerance = _CORRELATED_TOLERANCE if self.extra else _TOLERANCE
+        found = minimise_each(self._deviance, start, free, ridge * free, tolerance)
+        parameters = np.full((len(start), correlation.PARAMETERS), np.nan)
+        parameters[:, : self.extra] = found.point[:, : self.extra]
+        return Estimates(
+            self.chart,
+            self.candidate,
+            coefficients=found.point[:, own],
+            covariance=2 * inverse(found.hessian, free)[:, own, own],
+            correlation=parameters,
+            penalty=np.zeros(len(start)) + penalty,
+            deviance=found.value - penalty * (found.point[:, bends] ** 2).sum(axis=1),
+            df=STRAIGHT_DF[self.candidate],
+            converged=found.converged,
+        )
+
+    def smooth(self, point: Floats) -> Estimates:
+        """Choose each spline's penalty given the SD and the correlation, refit, and repeat."""
+        mean = slice(-BENDS - MEAN_TERMS, None)
+        free = both(self._free(point.shape[1])[:, mean])
+        for _ in range(_SMOOTHING_ROUNDS):
+            _, gradient, hessian = self.likelihood(point, self.chart, self.candidate)
+            gram = hessian[:, mean, mean] / 2
+            cross = np.matvec(gram, point[:, mean]) - gradient[:, mean] / 2
+            penalty, df = _likeliest_penalty(gram * free, cross * free[:, 0])
+            found = self.solve(point, penalty)
+            point = np.hstack([found.correlation[:, : self.extra], found.coefficients])
+        return replace(found, df=found.df + df)
+
+    def _deviance(self, points: Floats, at: Ints) -> Quadratic:
+        return self.likelihood(points, self.chart[at], self.candidate[at])
+
+    def _free(self, width: int) -> Bools:
+        free = np.ones((len(self.chart), width), bool)
+        free[:, self.extra :] = FREE[self.candidate, : width - self.extra]
+        for stretch in self.held:
+            free[:, stretch] = False
+        return free
+
+
+def fit_independent(samples: Samples, wanted: Bools) -> list[Estimates]:
+    """The `wanted` (charts, 45) candidates, as published."""
+    rows, (chart, candidate) = (
+        IndependentRows.of(samples),
+        np.nonzero(wanted[:, :LINEAR_CANDIDATES]),
+    )
+    start = least_squares(rows, chart, candidate)
+    return with_splines(samples, wanted, Problems(rows, chart, candidate), start)
+
+
+def with_splines(
+    samples: Samples, wanted: Bools, straight: Problems, start: Floats
+) -> list[Estimates]:
+    """The straight fits; and then any wanted splines, each started from its straight twin."""
+    lines, bent = straight.solve(start), straight.candidate + CURVED_CANDIDATES
+    twins = np.flatnonzero(wanted[lines.chart, bent] & (bent >= LINEAR_CANDIDATES))
     if not len(twins):
-        return [lines.estimates(found)]
-    curves = _Problems(lines.likelihood.of(samples, splines=True), chart[twins], bent[twins])
-    return [lines.estimates(found), curves.smooth(np.pad(found.point[twins], ((0, 0), (0, BENDS))))]
+        return [lines]
+    likelihood = straight.likelihood.of(samples, splines=True)
+    curved = Problems(likelihood, lines.chart[twins], bent[twins], straight.held)
+    point = np.hstack([lines.correlation[:, : straight.extra], lines.coefficients])
+    return [lines, curved.smooth(np.pad(point[twins], ((0, 0), (0, BENDS))))]
 
 
-def _least_squares(rows: IndependentRows, chart: Ints, candidate: Ints) -> Floats:
+def least_squares(rows: IndependentRows, chart: Ints, candidate: Ints) -> Floats:
     """The answer where the SD is constant, and a start elsewhere."""
     gram = (rows.columns @ rows.columns.mT)[chart]
     free = FREE[candidate, :LINEAR_TERMS]
@@ -69,74 +135,6 @@ def _least_squares(rows: IndependentRows, chart: Ints, candidate: Ints) -> Float
     variance = (gram[:, -1, -1] - np.vecdot(cross, start[:, MEAN])) / gram[:, 0, 0]
     start[:, 0] = free[:, 0] * np.log(np.maximum(variance, 1e-12)) / 2
     return start
-
-
-def _correlated_start(problems: "_Problems", independent: Floats) -> Floats:
-    """Fit each chart's fullest candidate first, and move the others as far as it moved."""
-    start = np.pad(independent, ((0, 0), (correlation.PARAMETERS, 0)))
-    charts = Runs.of(problems.chart)
-    fullest = charts.starts + charts.sizes - 1
-    leaders = _Problems(problems.likelihood, problems.chart[fullest], problems.candidate[fullest])
-    found = leaders.minimise(start[fullest])
-    moved = np.where(found.converged[:, None], found.point - start[fullest], 0)
-    return start + moved[charts.index] * problems.free(start.shape[1])
-
-
-@dataclass(frozen=True)
-class _Problems:
-    likelihood: Likelihood
-    chart: Ints
-    candidate: Ints
-
-    @property
-    def extra(self) -> int:
-        """How many parameters come before the coefficients."""
-        return correlation.PARAMETERS if isinstance(self.likelihood, RepeatedVisits) else 0
-
-    def free(self, width: int) -> Bools:
-        free = np.ones((len(self.chart), width), bool)
-        free[:, self.extra :] = FREE[self.candidate, : width - self.extra]
-        return free
-
-    def minimise(self, start: Floats, penalty: Floats | float = 0.0) -> Minima:
-        ridge = np.zeros(start.shape)
-        ridge[:, : self.extra] = correlation.RIDGE
-        ridge.T[self.extra + LINEAR_TERMS :] = penalty
-        return minimise_each(
-            lambda points, at: self.likelihood(points, self.chart[at], self.candidate[at]),
-            start, self.free(start.shape[1]), ridge, _CORRELATED_TOLERANCE if self.extra else _TOLERANCE,
-        )  # fmt: skip
-
-    def smooth(self, point: Floats) -> Estimates:
-        """Choose each spline's penalty given the SD and the correlation, refit, and repeat."""
-        mean = slice(-BENDS - MEAN_TERMS, None)
-        free = both(self.free(point.shape[1])[:, mean])
-        for _ in range(_SMOOTHING_ROUNDS):
-            _, gradient, hessian = self.likelihood(point, self.chart, self.candidate)
-            gram = hessian[:, mean, mean] / 2
-            cross = np.matvec(gram, point[:, mean]) - gradient[:, mean] / 2
-            penalty, df = _likeliest_penalty(gram * free, cross * free[:, 0])
-            found = self.minimise(point, penalty)
-            point = found.point
-        return self.estimates(found, penalty, df)
-
-    def estimates(
-        self, found: Minima, penalty: Floats | float = 0.0, spline_df: Floats | float = 0.0
-    ) -> Estimates:
-        own, free = slice(self.extra, None), self.free(found.point.shape[1])
-        bends = found.point[:, self.extra + LINEAR_TERMS :]
-        parameters = np.full((len(self.chart), correlation.PARAMETERS), np.nan)
-        parameters[:, : self.extra] = found.point[:, : self.extra]
-        return Estimates(
-            self.chart,
-            self.candidate,
-            coefficients=found.point[:, own],
-            covariance=2 * inverse(found.hessian, free)[:, own, own],
-            correlation=parameters,
-            deviance=found.value - penalty * np.vecdot(bends, bends),
-            df=FREE[self.candidate, :LINEAR_TERMS].sum(axis=1) + np.asarray(spline_df, float),
-            converged=found.converged,
-        )
 
 
 def _likeliest_penalty(gram: Floats, cross: Floats) -> tuple[Floats, Floats]:

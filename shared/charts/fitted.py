@@ -41,6 +41,7 @@ class LmszCurves:
     oldest_years: float
     widest_gap_years: list[float]  # the ages on each side of it
     skewness: float  # of the rows' z on this chart
+    drift: float  # the furthest that their mean lies from 0 in an age band
     coefficients: list[float]
     averaged: list[float]
     covariance: list[float]

@@ -1,7 +1,7 @@
 """The deviance of independent Normal rows, with its exact derivatives."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from typing import Self
 
 import numpy as np
@@ -25,22 +25,27 @@ class IndependentRows:
 
     columns: Floats  # (charts, p + 1, rows): the design and z, padded with zeros
     totals: Floats  # (charts, 3) the sums of the log SD's columns
+    counts: Floats  # (charts, rows) how much each row counts for: 1, unless it is told otherwise
 
     @classmethod
-    def of(cls, samples: Samples, splines: bool = False) -> Self:
+    def of(cls, samples: Samples, splines: bool = False, counts: Floats | float = 1.0) -> Self:
         charts, flat = samples.charts, samples.columns(splines)
         columns = np.zeros((len(charts), len(flat), charts.sizes.max()))
         columns[charts.index, :, charts.position] = flat.T
-        return cls(columns, columns[:, LOG_SD].sum(axis=2))
+        padded = np.zeros_like(columns[:, 0])
+        padded[charts.index, charts.position] = counts
+        return cls(columns, np.matvec(columns[:, LOG_SD], padded), padded)
 
     def __call__(self, points: Floats, chart: Ints, candidate: Ints) -> Quadratic:
         size, _, rows = self.columns.shape
         slot = candidate % LINEAR_CANDIDATES
         grid = np.zeros((size, slot.max() + 1, points.shape[1]))
         grid[chart, slot] = points
-        sums = _weighted_sums(grid, self.columns[..., :_ROWS_AT_ONCE])
-        for start in range(_ROWS_AT_ONCE, rows, _ROWS_AT_ONCE):
-            sums += _weighted_sums(grid, self.columns[..., start : start + _ROWS_AT_ONCE])
+        parts = (slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE))
+        sums = reduce(
+            np.add,
+            (_weighted_sums(grid, self.columns[..., at], self.counts[:, at]) for at in parts),
+        )
         weight, product, factor = _hessian_layout(points.shape[1] - SD_TERMS)
         hessian = sums[weight, :, :, product][:, :, chart, slot].transpose(2, 0, 1) * factor
         totals = self.totals[chart]
@@ -50,7 +55,7 @@ class IndependentRows:
         return Quadratic(hessian[:, 0, 0] / 4 + scale, gradient, hessian)
 
 
-def _weighted_sums(points: Floats, columns: Floats) -> Floats:
+def _weighted_sums(points: Floats, columns: Floats, counts: Floats) -> Floats:
     """(3, charts, candidates, p²): the sums of xx' weighted by r², r/SD and 1/SD²."""
     x, z = columns[:, :-1], columns[:, -1:]
     weights = np.empty((3, *points.shape[:2], x.shape[2]))
@@ -59,7 +64,8 @@ def _weighted_sums(points: Floats, columns: Floats) -> Floats:
     residual = np.subtract(z, np.matmul(points[..., MEAN], x, out=squares), out=squares)
     np.multiply(residual, precision, out=scaled)
     squares *= scaled
-    sums: Floats = weights @ (x[:, None] * x[:, :, None]).reshape(len(x), -1, x.shape[2]).mT
+    products = x[:, None] * (x * counts[:, None])[:, :, None]
+    sums: Floats = weights @ products.reshape(len(x), -1, x.shape[2]).mT
     return sums
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from auxo.shared.charts import terms
+from auxo.shared.charts.adjustment import fit_adjusted
 from auxo.shared.charts.correlation import PARAMETERS
-from auxo.shared.charts.estimation import Estimates, estimate
+from auxo.shared.charts.estimation import Estimates, fit_independent
 from auxo.shared.charts.samples import Samples
 from auxo.shared.charts.vetting import IN_PLAY, unsound, unsupported
 from auxo.shared.core.arrays import Floats, Ints
@@ -41,7 +42,7 @@ class Candidates:
     def unfitted(cls, rows: Ints, fault: Ints) -> Self:
         shape = fault.shape
         k = terms.LINEAR_TERMS + terms.BENDS * (shape[1] > terms.LINEAR_CANDIDATES)
-        df = np.zeros(shape) + terms.FREE[: shape[1], : terms.LINEAR_TERMS].sum(axis=1)
+        df = np.zeros(shape) + terms.STRAIGHT_DF[: shape[1]]
         return cls(
             rows, fault, np.full(shape, np.nan), df, np.zeros((*shape, k)),
             np.zeros((*shape, k, k)), np.full((*shape, PARAMETERS), np.nan),
@@ -78,7 +79,8 @@ def fit_candidates(samples: Samples, settings: LmszSettings) -> Candidates:
     wanted = (fault == IN_PLAY) & (np.arange(len(terms.CANDIDATES)) < count)
     candidates = Candidates.unfitted(samples.charts.sizes, fault[:, :count])
     for charts, batch in samples.batches():
-        for fits in estimate(batch, wanted[charts], samples.repeated[charts[0]]):
+        fit = fit_adjusted if samples.repeated[charts[0]] else fit_independent
+        for fits in fit(batch, wanted[charts]):
             _record(candidates, charts[fits.chart], fits)
     return candidates
 

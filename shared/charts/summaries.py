@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from auxo.shared.charts import terms
+from auxo.shared.charts import residuals, terms
 from auxo.shared.charts.correlation import VisitCorrelation
 from auxo.shared.charts.fitted import LmszCurves
 from auxo.shared.charts.lmsz import Candidates, Criterion
@@ -40,7 +40,7 @@ def curves(
     boys = samples.charts.sum(samples.male).astype(np.int64)
     columns = (
         np.column_stack([samples.charts.sizes - boys, boys]), samples.children_by_sex,
-        samples.youngest, samples.oldest, _widest_gaps(samples), _skewness(samples, z),
+        samples.youngest, samples.oldest, *residuals.checks(samples, z),
         chosen, averaged, covariance[:, *np.triu_indices(chosen.shape[1])],
     )  # fmt: skip
     fields = zip(keys, *(column.tolist() for column in columns), strict=True)
@@ -72,24 +72,6 @@ def listings(candidates: Candidates) -> Iterator[list[ChartCandidate]]:
     texts = (_CODES[candidates.fault].tolist(), _MESSAGES[candidates.fault].tolist())
     for columns in zip(*map(_cells, numbers), *texts, strict=True):
         yield list(map(ChartCandidate, means, sds, *columns))
-
-
-def _widest_gaps(samples: Samples) -> Floats:
-    """(charts, 2): the ages on each side of the longest stretch with no measurement."""
-    charts = samples.charts
-    ages = np.concatenate([np.sort(one) for one in np.split(samples.age_years, charts.starts[1:])])
-    gaps = np.diff(ages, prepend=0.0) * (charts.position > 0)
-    widest = np.maximum.reduceat(gaps, charts.starts)
-    ends = np.maximum.reduceat(np.where(gaps == widest[charts.index], ages, -np.inf), charts.starts)
-    return np.column_stack([ends - widest, ends])
-
-
-def _skewness(samples: Samples, z: Floats) -> Floats:
-    charts = samples.charts
-    centred = z - (charts.sum(z) / charts.sizes)[charts.index]
-    squares = centred * centred
-    variance = np.maximum(charts.sum(squares) / charts.sizes, 1e-6)
-    return charts.sum(squares * centred) / charts.sizes / variance**1.5
 
 
 def _cells(values: Floats) -> list[Any]:

@@ -21,7 +21,8 @@ LINEAR_TERMS = SD_TERMS + MEAN_TERMS
 LOG_SD, MEAN = slice(SD_TERMS), slice(SD_TERMS, None)
 
 _FORMULAE: tuple[Formula, ...] = get_args(Formula)
-CANDIDATES = [(mean, sd) for mean in _FORMULAE for sd in _FORMULAE[:5]]
+SD_FORMULAE = 5
+CANDIDATES = [(mean, sd) for mean in _FORMULAE for sd in _FORMULAE[:SD_FORMULAE]]
 LINEAR_CANDIDATES = 30
 CURVED_CANDIDATES = len(CANDIDATES) - LINEAR_CANDIDATES  # each adds bends to one of the last 15
 
@@ -36,6 +37,7 @@ def _has(formula: Formula) -> list[bool]:
 FREE: Bools = np.array(
     [_has(sd)[:SD_TERMS] + _has(mean) + ["(" in mean] * BENDS for mean, sd in CANDIDATES]
 )  # (candidates, coefficients)
+STRAIGHT_DF: Floats = FREE[:, :LINEAR_TERMS].sum(axis=1, dtype=np.float64)
 
 
 def design(position: Floats, male: Floats, splines: bool = False) -> Floats:

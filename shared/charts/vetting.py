@@ -29,7 +29,7 @@ FAULTS = (
 _, _SD_AGE, _SD_SEX, _, _AGE, _SEX, _AGE_BY_SEX, _SPLINE = terms.FREE.T[: terms.LINEAR_TERMS + 1]
 _NEEDS = np.array(
     [
-        _ROWS_PER_COEFFICIENT * terms.FREE[:, : terms.LINEAR_TERMS].sum(axis=1),
+        _ROWS_PER_COEFFICIENT * terms.STRAIGHT_DF,
         np.maximum(_FOR_VARYING_SD * (_SD_AGE | _SD_SEX), _FOR_SPLINE * _SPLINE),
         np.maximum(_FOR_SEX * _SEX, _FOR_SEX_DETAIL * (_SD_SEX | _AGE_BY_SEX)),
         _MIN_SPAN_YEARS * (_SD_AGE | _AGE),

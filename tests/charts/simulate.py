@@ -1,12 +1,11 @@
 """Simulated baseline z-scores and cohorts, with known truths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from auxo.shared.charts.samples import Samples
-from auxo.shared.cohort.read import read_frame
 from auxo.shared.references.baseline import Baseline
 
 COLUMNS = {
@@ -54,6 +53,12 @@ def samples(
     return Samples(child // children, child, male, age, truth.z(deviate.ravel(), age, male))
 
 
+def from_birth(charts, children, visits):
+    """Healthy children who, like real ones, cross centiles in infancy and hardly at all later."""
+    found = samples(charts, children, visits, correlation=lambda gap: 0.98 * np.exp(-gap / 8))
+    return replace(found, age_years=np.expm1(found.age_years / 5) * 0.6)
+
+
 def frame(found, measures=("height",), bridge=True):
     """One gene per chart. The first measure has the samples' z; the others, other children's."""
     baseline = Baseline("uk-who", bridge).reference
@@ -69,7 +74,3 @@ def frame(found, measures=("height",), bridge=True):
         z = np.roll(found.z, shift * found.charts.sizes[0])
         table[COLUMNS[measure]] = baseline.lms(measure, found.male, found.age_years).value(z)
     return table
-
-
-def cohort(*args, **kwargs):
-    return read_frame(frame(samples(*args, **kwargs)))

@@ -32,6 +32,18 @@ def test_repeated_visits_of_healthy_children_invent_no_disorder():
     assert trials.baseline_share(healthy, PUBLISHED) < 0.3
 
 
+def test_the_sd_does_not_follow_how_fast_children_cross_centiles():
+    assert trials.sd_range(simulate.from_birth(20, 60, 12)) == pytest.approx((1, 1), abs=0.3)
+
+
+def test_an_sd_that_grows_with_age_is_found_from_repeated_visits():
+    found = simulate.samples(10, 200, 4)
+    widening = replace(found, z=found.z * np.exp(0.05 * (found.age_years - 9)))
+    for model in summaries.models(widening, fit_candidates(widening, LmszSettings()), "bic"):
+        (slope,) = (c for c in model.coefficients if (c.parameter, c.term) == ("log_sd", "age"))
+        assert slope.estimate == pytest.approx(0.05, abs=3 * slope.standard_error)
+
+
 def test_a_true_trend_is_still_found():
     assert trials.age_term_share(simulate.samples(40, 60, 6, Truth(slope=0.12))) >= 0.95
 

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 from scipy.stats import multivariate_normal
 
 from auxo.shared.charts import correlation, summaries, terms
 from auxo.shared.charts.lmsz import LmszSettings, fit_candidates
+from auxo.shared.charts.repeated import RepeatedVisits
 from auxo.shared.charts.samples import Samples
 from auxo.shared.cohort.read import read_files
 from auxo.shared.jobs.runner import run_job
@@ -72,25 +73,59 @@ def test_syndromes_match_gamlss(real):
     assert sorted(reasons) == ["age_not_covered", "age_not_covered", "outlier"]
 
 
-def dense_deviance(samples, parameters, coefficients):
-    lasting, fading, years = correlation.correlation_parts(parameters)
-    mean, sd = terms.mean_and_sd(coefficients, samples.columns(splines=False)[:-1])
-    gaps = np.abs(samples.age_years[:, None] - samples.age_years)
-    within = (samples.child[:, None] == samples.child) * (lasting + fading * np.exp(-gaps / years))
-    np.fill_diagonal(within, 1)
-    likelihood = multivariate_normal(mean, within * np.outer(sd, sd)).logpdf(samples.z)
-    return -2 * likelihood + correlation.RIDGE * parameters @ parameters
-
-
-def test_the_filter_finds_the_minimum_of_the_dense_likelihood():
+@pytest.fixture(scope="module")
+def ragged():
+    """Children with up to four visits, two of them on one day."""
     samples = simulate.samples(1, 20, 4, simulate.Truth(-1, 0.1, 0.5, 1.3))
     samples = samples.take(np.random.default_rng(0).random(80) < 0.7)
     samples.age_years[1] = samples.age_years[0]
-    fits = fit_candidates(samples, LmszSettings())
-    for candidate in range(30):
-        point = fits.correlation[0, candidate], fits.coefficients[0, candidate]
-        assert fits.deviance[0, candidate] == pytest.approx(
-            dense_deviance(samples, *point), abs=0.02
+    return samples
+
+
+def dense_correlation(samples, parameters):
+    lasting, fading, years = correlation.correlation_parts(parameters)
+    gaps = np.abs(samples.age_years[:, None] - samples.age_years)
+    within = (samples.child[:, None] == samples.child) * (lasting + fading * np.exp(-gaps / years))
+    np.fill_diagonal(within, 1)
+    return within
+
+
+def dense_deviance(point, samples):
+    mean, sd = terms.mean_and_sd(point[3:], samples.columns(splines=False)[:-1])
+    covariance = dense_correlation(samples, point[:3]) * np.outer(sd, sd)
+    return -2 * multivariate_normal(mean, covariance).logpdf(samples.z)
+
+
+def test_the_filter_gives_the_dense_deviance_and_its_gradient(ragged):
+    point, first = np.random.default_rng(1).normal(0, 0.4, 10), np.zeros(1, np.int64)
+    found = RepeatedVisits.of(ragged)(point[None], first, first)
+    assert found.value[0] == pytest.approx(dense_deviance(point, ragged))
+    gradient = approx_fprime(point, dense_deviance, 1e-7, ragged)
+    assert found.gradient[0] == pytest.approx(gradient, rel=1e-3, abs=1e-3)
+
+
+def test_a_mean_and_its_correlation_maximise_the_dense_likelihood(ragged):
+    fits, fullest = fit_candidates(ragged, LmszSettings()), terms.CANDIDATES.index(("age*sex", "1"))
+    log_sd = fits.coefficients[0, fullest, :3]
+
+    def penalised(x):
+        return (
+            dense_deviance(np.r_[x[:3], log_sd, x[3:]], ragged) + correlation.RIDGE * x[:3] @ x[:3]
         )
-    best = minimize(lambda x: dense_deviance(samples, x[:3], x[3:]), np.concatenate(point))
-    assert fits.deviance[0, 29] == pytest.approx(best.fun, abs=0.02)
+
+    best = minimize(penalised, np.zeros(7))
+    assert fits.coefficients[0, fullest, 3:] == pytest.approx(best.x[3:], abs=0.02)
+    assert fits.deviance[0, fullest] == pytest.approx(best.fun, abs=0.3)
+
+
+def test_information_shares_match_the_dense_sums(ragged):
+    parameters = np.array([0.3, -0.5, 0.2])
+    expected = 1 / (dense_correlation(ragged, parameters) ** 2).sum(axis=1)
+    assert correlation.information_shares(ragged, parameters[None]) == pytest.approx(expected)
+
+
+def test_children_followed_from_birth_have_a_unit_sd_at_every_age(real):
+    cohort = read_files([(real / "data/berkeley.csv").read_bytes()])
+    points = run_job("chart", cohort, measures=["height"]).tables["points"].to_pandas()
+    by_age = points.groupby(pd.qcut(points.corrected_age_years, 5)).z.std()
+    assert by_age.to_numpy() == pytest.approx(1, abs=0.2)
