@@ -1,6 +1,6 @@
 """One column of text, and its cells as labels and numbers.
 
-Arrow converts a clean column at once. In any other, each distinct cell is converted once.
+A clean column is converted at once. In any other, each distinct cell is converted once.
 """
 
 import unicodedata
@@ -22,10 +22,10 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice, Reasons
 
 EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "NaT", "\\N")
-MANY_CELLS = 1_000
+FEW_CELLS = 32  # up to here, a call to Arrow costs more than the work does in Python
+_TRIAL_CELLS = 1_000
 _PLAIN_BYTES = bytes(set(range(33, 127)) - set(b"Nn"))  # each word for an empty cell has an N
 _TO_FLOAT = pc.CastOptions(pa.float64())
-_WITH_NULLS = pc.DictionaryEncodeOptions("encode")
 _Reader: TypeAlias = Callable[[str, DecimalMark | None], float]
 
 
@@ -53,15 +53,21 @@ class Cells:
 
     def distinct(self) -> tuple[list[str], Ints]:
         """The distinct cells, trimmed and "" for null, and each row's place among them."""
-        encoded = pc.call_function("dictionary_encode", [self.raw], _WITH_NULLS)
-        texts = [text.strip() if text else "" for text in encoded.dictionary.to_pylist()]
-        return texts, encoded.indices.to_numpy().astype(np.int64)
+        if len(self.raw) <= FEW_CELLS:
+            cells = self.raw.to_pylist()
+            texts = list(dict.fromkeys(cells))
+            codes = np.array(list(map(texts.index, cells)), np.int64)
+        else:
+            encoded = self.raw.dictionary_encode("encode")
+            texts = encoded.dictionary.to_pylist()
+            codes = encoded.indices.to_numpy().astype(np.int64)
+        return [text.strip() if text else "" for text in texts], codes
 
     def cast(self, to: pc.CastOptions) -> pa.Array | None:
         """None unless all cells convert. Arrow fails slowly, so the first few are tried first."""
         try:
-            if len(self.raw) > MANY_CELLS:
-                pc.call_function("cast", [self.raw[:MANY_CELLS]], to)
+            if len(self.raw) > _TRIAL_CELLS:
+                pc.call_function("cast", [self.raw[:_TRIAL_CELLS]], to)
             return pc.call_function("cast", [self.raw], to)
         except pa.ArrowInvalid:
             return None
@@ -85,6 +91,8 @@ class Cells:
         doubt = unit in numerals.COUNTED_IN_THOUSANDS if unit else self.decimal_mark == "comma"
         if doubt and self.decimal_mark != "point" and b"." in text_bytes(self.raw):
             return None
+        if len(self.raw) <= FEW_CELLS:
+            return numerals.plain_numbers(self.raw.to_pylist())
         cast = self.cast(_TO_FLOAT)
         return None if cast is None else np.asarray(cast.to_numpy(zero_copy_only=False))
 
@@ -95,9 +103,12 @@ class Cells:
 
     def _mark(self, texts: list[str], unit: str | None) -> DecimalMark | None:
         """What settles a number such as 3,250: the column, else the file, else the unit."""
-        doubtful = next(filter(numerals.ambiguous_mark, texts), "")
-        mark = (numerals.decimal_mark(texts) or self.decimal_mark) if doubtful else None
-        if mark or not doubtful or (unit != "days" and (unit is not None or "," not in doubtful)):
+        doubtful = next(filter(numerals.ambiguous_mark, texts), None)
+        if doubtful is None:
+            return None
+        mark = numerals.decimal_mark(texts) or self.decimal_mark
+        both_are_likely = unit == "days" or (unit is None and "," in doubtful)
+        if mark or not both_are_likely:
             return mark
         message = (
             f"In `{self.header}`, the mark in {doubtful} may set off decimals or thousands. "
@@ -113,6 +124,8 @@ def text_offsets(text: pa.Array) -> NDArray[np.int32]:
 
 def text_bytes(text: pa.Array) -> bytes:
     """All the cells, end to end."""
+    if len(text) <= FEW_CELLS:
+        return "".join(filter(None, text.to_pylist())).encode()
     offsets, data = text_offsets(text), text.buffers()[2]
     return b"" if data is None else bytes(memoryview(data)[offsets[0] : offsets[-1]])
 

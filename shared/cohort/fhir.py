@@ -1,17 +1,16 @@
 """FHIR Patients and Observations, from Bundles or bulk NDJSON, as a long table."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import msgspec
-import numpy as np
 
 from auxo.shared.cohort.measurements import POSSIBLE, body_mass_index
 from auxo.shared.cohort.numerals import read_amount
 from auxo.shared.cohort.options import ReadOptions
+from auxo.shared.cohort.patients import Patients
 from auxo.shared.cohort.resources import Bundle, Coded, Component, Element, Observation, Patient
 from auxo.shared.cohort.table import TextTable, cell_text, from_records
 from auxo.shared.cohort.units import unit_named
@@ -29,10 +28,8 @@ _LOINC = {
 _QUANTITIES = {code: quantity for quantity, codes in _LOINC.items() for code in codes}
 _AT_BIRTH = {"89269-5", "8339-4", "8290-9", "76516-4"}
 _IMPLIED_UNITS = {"bmi": "kg/m2"}
+_RETRACTED = "entered-in-error"
 _SETTLED = ("final", "amended", "corrected")
-_PATIENT_URL = re.compile(r"(?:urn:uuid:|(?:.*/)?Patient/)([^/]+)(?:/_history/.*)?")
-_NO_PATIENT = Notice("unknown_patient", "The Observation's Patient is not in the files.")
-_TWO_PATIENTS = Notice("conflicting_patient", "Patients with this id differ in sex or birth date.")
 
 E = TypeVar("E", bound=Element)
 
@@ -58,14 +55,16 @@ class _Finding:
 
 def read_resources(resources: Sequence[Any], options: ReadOptions, limits: Limits) -> TextTable:
     """A row for each usable Observation, then one for each day's derived BMI."""
-    found = list(_flatten(resources))
-    patients, ids = _patients(found)
-    observations = [resource for _, resource in found if resource["resourceType"] == "Observation"]
+    patients, observations = Patients(), []
+    for url, resource in _flatten(resources):
+        if resource["resourceType"] == "Patient":
+            patients.add(_parse(resource, Patient), url)
+        elif resource["resourceType"] == "Observation":
+            observations.append(resource)
     relevant = [_parse(each, Observation) for each in observations if _is_of_growth(each)]
-    findings = [f for each in _current(relevant) for f in _findings(each, ids, patients)]
-    usable, notices = _by_status(findings, options.fhir_statuses)
-    if others := len(observations) - len(relevant):
-        notices.append(Notice("other_observations", f"{others} Observation(s) are not of growth."))
+    findings = [f for each in _current(relevant) for f in _findings(each, patients)]
+    usable = _with_usable_status(findings, options.fhir_statuses)
+    notices = list(_notices(findings, usable, len(observations) - len(relevant)))
     measured = [finding for finding in usable if finding.quantity != "gestation"]
     if not measured:
         message = "The files have no usable Observation of height, weight, BMI or head size."
@@ -73,8 +72,7 @@ def read_resources(resources: Sequence[Any], options: ReadOptions, limits: Limit
     measured += _derived_bmis(measured)
     gestations = _gestations(usable, patients)
     table = from_records([_row(f, patients, gestations) for f in measured], None, limits)
-    versions = np.array([len(patients.get(finding.patient, ())) for finding in measured])
-    reasons = table.reasons.add(versions == 0, _NO_PATIENT).add(versions > 1, _TWO_PATIENTS)
+    reasons = patients.reasons([finding.patient for finding in measured])
     return replace(table, reasons=reasons, notices=notices)
 
 
@@ -98,39 +96,6 @@ def _parse(resource: dict[str, Any], shape: type[E]) -> E:
         raise InputError("invalid_fhir", message) from None
 
 
-@dataclass(frozen=True)
-class _Person:
-    sex: str | None = None
-    birth_date: str | None = None
-
-
-_People = dict[str, set[_Person]]
-
-
-def _patients(found: list[tuple[str, dict[str, Any]]]) -> tuple[_People, dict[str, str]]:
-    """What the files say of each id, and the id at each full URL."""
-    people: _People = {}
-    ids = {}
-    for url, resource in found:
-        if resource["resourceType"] == "Patient":
-            patient = _parse(resource, Patient)
-            ids[url] = patient.id or _id_in(url)
-            people.setdefault(ids[url], set()).add(_Person(patient.sex, patient.birth_date))
-    ids.pop("", None)
-    people.pop("", None)
-    return people, ids
-
-
-def _id_in(url: str) -> str:
-    match = _PATIENT_URL.fullmatch(url)
-    return match[1] if match else ""
-
-
-def _person(patient: str, people: _People) -> _Person:
-    versions = people.get(patient, set())
-    return next(iter(versions)) if len(versions) == 1 else _Person()
-
-
 def _is_of_growth(observation: dict[str, Any]) -> bool:
     return any(code in _QUANTITIES for code in _parse(observation, Coded).loinc)
 
@@ -149,15 +114,15 @@ def _current(observations: list[Observation]) -> list[Observation]:
 
 def _precedence(each: Observation) -> tuple[bool, str, int]:
     revision = _SETTLED.index(each.status) if each.status in _SETTLED else -1
-    return each.status == "entered-in-error", each.meta.last_updated, revision
+    return each.status == _RETRACTED, each.meta.last_updated, revision
 
 
-def _findings(each: Observation, ids: dict[str, str], people: _People) -> Iterator[_Finding]:
-    patient = ids.get(each.subject.reference) or _id_in(each.subject.reference)
+def _findings(each: Observation, patients: Patients) -> Iterator[_Finding]:
+    patient = patients.id_at(each.subject.reference)
     for part in (each, *each.component):
         if quantity := _quantity(part):
             at_birth = not _AT_BIRTH.isdisjoint(part.code.loinc)
-            time = _person(patient, people).birth_date or "" if at_birth else each.time
+            time = patients.person(patient).birth_date if at_birth else each.time
             value, unit = _value(part, quantity)
             yield _Finding(patient, quantity, value, unit, time, at_birth, each.id, each.status)
 
@@ -166,35 +131,30 @@ def _value(part: Component, quantity: str) -> tuple[str | None, str | None]:
     given = part.value_quantity
     if given is None or given.value is None:
         return part.value_string or cell_text(part.value_integer), None
-    names = [name for name in (given.code, given.unit) if name] or [
-        _IMPLIED_UNITS.get(quantity, "")
-    ]
+    names = [name for name in (given.code, given.unit) if name]
     known = (name for name in names if unit_named(name, quantity))
-    return f"{given.comparator}{cell_text(given.value)}", next(known, names[0])
+    unit = next(known, names[0]) if names else _IMPLIED_UNITS.get(quantity)
+    return f"{given.comparator}{cell_text(given.value)}", unit
 
 
-def _by_status(
-    findings: list[_Finding], statuses: Sequence[str] | None
-) -> tuple[list[_Finding], list[Notice]]:
-    """By default `unknown` counts only where the source gives a patient's values no other."""
+def _with_usable_status(findings: list[_Finding], statuses: Sequence[str] | None) -> list[_Finding]:
+    """By default `unknown` is usable only where the source gives a patient's values no other."""
+    if statuses:
+        return [f for f in findings if f.status in statuses and f.status != _RETRACTED]
     tracked = {finding.patient for finding in findings if finding.status != "unknown"}
-    usable, unused = [], Counter[str]()
-    for finding in findings:
-        untracked = statuses is None and finding.patient not in tracked
-        if finding.status != "entered-in-error" and (
-            untracked or finding.status in (statuses or _SETTLED)
-        ):
-            usable.append(finding)
-        else:
-            unused[finding.status] += 1
-    notices = []
-    if unused:
+    return [f for f in findings if f.status in _SETTLED or f.patient not in tracked]
+
+
+def _notices(findings: list[_Finding], usable: list[_Finding], others: int) -> Iterator[Notice]:
+    used = Counter(finding.status for finding in usable)
+    if unused := Counter(finding.status for finding in findings) - used:
         counts = ", ".join(f"{count} {status}" for status, count in sorted(unused.items()))
-        notices.append(Notice("status_not_used", f"Left out for their status: {counts}."))
-    if unknown := sum(finding.status == "unknown" for finding in usable):
+        yield Notice("status_not_used", f"Observations left out for their status: {counts}.")
+    if unknown := used["unknown"]:
         message = f"{unknown} Observation(s) of unknown status were used. See `fhir_statuses`."
-        notices.append(Notice("status_unknown", message))
-    return usable, notices
+        yield Notice("status_unknown", message)
+    if others:
+        yield Notice("other_observations", f"{others} Observation(s) are not of growth.")
 
 
 def _derived_bmis(findings: list[_Finding]) -> list[_Finding]:
@@ -211,14 +171,14 @@ def _derived_bmis(findings: list[_Finding]) -> list[_Finding]:
     ]
 
 
-def _gestations(findings: list[_Finding], people: _People) -> dict[str, str]:
+def _gestations(findings: list[_Finding], patients: Patients) -> dict[str, str]:
     """The one coded as at birth, or else the first from infancy.
 
     Before birth it is a scan's; years later it is of the patient's own pregnancy.
     """
     gestations: dict[str, str] = {}
     for finding in sorted(findings, key=lambda f: (not f.at_birth, f.time, f.value or "")):
-        born = _person(finding.patient, people).birth_date or ""
+        born = patients.person(finding.patient).birth_date
         if finding.quantity == "gestation" and finding.value and _in_childhood(finding.time, born):
             gestations.setdefault(finding.patient, f"{finding.value} {finding.unit or ''}")
     return gestations
@@ -230,8 +190,10 @@ def _in_childhood(time: str, born: str) -> bool:
     return time >= born and int(time[:4]) - int(born[:4]) < 10
 
 
-def _row(finding: _Finding, people: _People, gestations: dict[str, str]) -> dict[str, str | None]:
-    person = _person(finding.patient, people)
+def _row(
+    finding: _Finding, patients: Patients, gestations: dict[str, str]
+) -> dict[str, str | None]:
+    person = patients.person(finding.patient)
     return {
         "id": finding.patient,
         "sex": person.sex,

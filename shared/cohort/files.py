@@ -48,7 +48,7 @@ def read_tables(files: Sequence[bytes], options: ReadOptions, limits: Limits) ->
     tables = [content for content in contents if isinstance(content, TextTable)]
     if resources := [item for content in contents if isinstance(content, list) for item in content]:
         tables.append(fhir.read_resources(resources, options, limits))
-    return join(tables or [TextTable.of([], [], None)], limits)
+    return join(tables or [TextTable.of([], [], None)], options.columns, limits)
 
 
 def _read(file: Unpacked, options: ReadOptions, limits: Limits) -> TextTable | list[Any]:

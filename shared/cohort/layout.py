@@ -36,8 +36,8 @@ def mapped_roles(headers: Iterable[str], mapping: Mapping[str, str]) -> dict[str
 
 def check(layout: Layout, mapping: Mapping[str, str]) -> None:
     """Refuse a mapping that does not fit, and a table that lacks a part or has it twice."""
-    for header, role in mapping.items():
-        _check_mapped(header, role, layout)
+    if mapping:
+        _check_mapping(mapping, layout)
     for part, columns in layout.parts.items():
         if len(columns) > 1 and part not in SIZES:
             names = " and ".join(f"`{column.name}`" for column in columns)
@@ -53,7 +53,7 @@ def check(layout: Layout, mapping: Mapping[str, str]) -> None:
 @lru_cache(maxsize=128)
 def _understand(headers: tuple[str, ...], pairs: tuple[tuple[str, str], ...]) -> Layout:
     roles = mapped_roles(headers, dict(pairs))
-    meant = {name: found for name, role in roles.items() if (found := _meaning(name, role))}
+    meant = {name: found for name, role in roles.items() if (found := meaning_given(name, role))}
     chosen = _surest(meant)
     stray = {f"{f.part}_unit" for name, f in meant.items() if name not in chosen and not f.unit}
     chosen = _without_orphans({name: f for name, f in chosen.items() if f.part not in stray})
@@ -66,7 +66,8 @@ def _understand(headers: tuple[str, ...], pairs: tuple[tuple[str, str], ...]) ->
     return Layout(columns, parts, kept, list(_passed_over(meant, chosen, parts)))
 
 
-def _meaning(header: str, role: str | None) -> Meaning | None:
+def meaning_given(header: str, role: str | None) -> Meaning | None:
+    """What a header means, given the role that the caller mapped it to, if any."""
     if role is None:
         return meaning(header)
     return Meaning(found.part, found.unit, _MAPPED) if (found := MEANINGS.get(role)) else None
@@ -110,13 +111,17 @@ def _passed_over(
             yield Notice("column_passed_over", message)
 
 
-def _check_mapped(header: str, role: str, layout: Layout) -> None:
-    if role not in ROLES:
-        message = f"`columns` cannot map to `{role}`. It takes: {', '.join(ROLES)}."
-        raise InputError("unknown_role", message, option="columns", column=header)
-    if all(_loosely(column.name) != _loosely(header) for column in layout.columns):
-        message = f"`columns` maps `{header}`, but the headers are: {listed(layout.columns)}."
-        raise InputError("missing_column", message, option="columns", column=header)
+def _check_mapping(mapping: Mapping[str, str], layout: Layout) -> None:
+    """A header may be absent if another is mapped to its role, as when files are joined."""
+    present = {_loosely(column.name) for column in layout.columns}
+    filled = {role for header, role in mapping.items() if _loosely(header) in present}
+    for header, role in mapping.items():
+        if role not in ROLES:
+            message = f"`columns` cannot map to `{role}`. It takes: {', '.join(ROLES)}."
+            raise InputError("unknown_role", message, option="columns", column=header)
+        if _loosely(header) not in present and not (role in filled and role in MEANINGS):
+            message = f"`columns` maps `{header}`, but the headers are: {listed(layout.columns)}."
+            raise InputError("missing_column", message, option="columns", column=header)
 
 
 def _missing(role: str, needed: str, layout: Layout) -> InputError:

@@ -6,8 +6,11 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
+import numpy as np
+
 from auxo.shared.cohort.options import DecimalMark
 from auxo.shared.cohort.units import SIZES, convert, fold, unit_named
+from auxo.shared.core.arrays import Floats
 
 UNREADABLE = math.inf  # the number in a cell that has text but no number; an empty cell has NaN
 MARKS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
@@ -42,6 +45,14 @@ def ambiguous_mark(text: str) -> str | None:
 
 def is_number(text: str) -> bool:
     return math.isfinite(read_number(text, None))
+
+
+def plain_numbers(texts: list[str | None]) -> Floats | None:
+    """None unless each is missing, or written as a program would."""
+    try:
+        return None if "_" in "".join(filter(None, texts)) else np.array(texts, float)
+    except ValueError:
+        return None
 
 
 def read_number(text: str, mark: DecimalMark | None) -> float:

@@ -4,13 +4,13 @@ It does if most of its values are far from any usual size, and in another unit n
 ordinary. One strange value proves nothing, and neither does a cohort that is merely small.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from auxo.shared.cohort.children import GESTATION_WEEKS
-from auxo.shared.cohort.readings import Reading
+from auxo.shared.cohort.readings import Reading, Sheet
 from auxo.shared.cohort.units import SIZES
 from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.core.errors import InputError
@@ -74,15 +74,21 @@ class _Sample:
 
 
 def check_units(
-    measures: Iterable[Reading], age: Reading, gestation: Reading, children: int
+    sheet: Sheet, measures: Iterable[Reading], age: Reading, gestation: Reading, children: int
 ) -> None:
-    if len(age.values) < _FEWEST_VALUES:
+    if sheet.rows < _FEWEST_VALUES or not sheet.options.check_units:
         return
     if gestation.reasons.known:
         _check_gestation(gestation)
     sized = [reading for reading in measures if reading.quantity in _SIZES]
-    if any(_may_be_strange(reading, age) for reading in sized):
-        _check_sizes([_sample(reading, age, gestation) for reading in sized], age, children)
+    if not any(_may_be_strange(reading, age) for reading in sized):
+        return
+    samples = [_sample(reading, age, gestation) for reading in sized]
+    samples = [sample for sample in samples if len(sample.values) >= _FEWEST_VALUES]
+    if samples and "birth_date" not in sheet.parts:
+        _check_age(age, samples)
+    for sample in samples:
+        _check_measure(sample, children)
 
 
 def _check_gestation(gestation: Reading) -> None:
@@ -91,16 +97,21 @@ def _check_gestation(gestation: Reading) -> None:
         raise _contradiction(gestation, "days")
 
 
-def _check_sizes(samples: list[_Sample], age: Reading, children: int) -> None:
-    samples = [sample for sample in samples if len(sample.values) >= _FEWEST_VALUES]
+def _check_age(age: Reading, samples: list[_Sample]) -> None:
+    if np.concatenate([sample.strange() for sample in samples]).mean() <= _MOST:
+        return
     for unit, factor in _other_units(age):
-        if _better([s.strange() for s in samples], [s.ordinary(1, factor) for s in samples]):
+        if np.concatenate([sample.ordinary(1, factor) for sample in samples]).mean() > _NEARLY_ALL:
             raise _contradiction(age, unit)
-    for sample in samples:
-        for unit, factor in _other_units(sample.reading):
-            enough = unit != "lb" or children >= _FEWEST_CHILDREN_FOR_POUNDS
-            if enough and _better([sample.strange()], [sample.ordinary(factor)]):
-                raise _contradiction(sample.reading, unit)
+
+
+def _check_measure(sample: _Sample, children: int) -> None:
+    if sample.strange().mean() <= _MOST:
+        return
+    for unit, factor in _other_units(sample.reading):
+        enough = unit != "lb" or children >= _FEWEST_CHILDREN_FOR_POUNDS
+        if enough and sample.ordinary(factor).mean() > _NEARLY_ALL:
+            raise _contradiction(sample.reading, unit)
 
 
 def _may_be_strange(reading: Reading, age: Reading) -> bool:
@@ -128,12 +139,6 @@ def _other_units(reading: Reading) -> list[tuple[str, float]]:
     ]
 
 
-def _better(strange: Sequence[Bools], ordinary_otherwise: Sequence[Bools]) -> bool:
-    if not strange or np.concatenate(strange).mean() <= _MOST:
-        return False
-    return bool(np.concatenate(ordinary_otherwise).mean() > _NEARLY_ALL)
-
-
 def _between(values: Floats, bounds: tuple[float, float]) -> Bools:
     return (values >= bounds[0]) & (values <= bounds[1])
 
@@ -142,7 +147,7 @@ def _contradiction(reading: Reading, unit: str) -> InputError:
     name = reading.quantity.replace("_", " ")
     message = (
         f"`{reading.header}` gives the {name} in {reading.unit}, but its values look like {unit}. "
-        f"Map it to `{reading.quantity}_{unit}` in `columns`, or correct its unit. "
+        f"Map it to `{reading.quantity}_{unit}` in `columns`, or correct any `unit` column. "
         "If the values are right, set `check_units` to false."
     )
     return InputError("contradicted_unit", message, option="columns", column=reading.header)

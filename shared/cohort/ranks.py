@@ -5,33 +5,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from auxo.shared.cohort.cells import MANY_CELLS, text_bytes, text_offsets
+from auxo.shared.cohort.cells import FEW_CELLS, text_bytes, text_offsets
 from auxo.shared.core.arrays import Ints
 
-_DENSE = pc.RankOptions(tiebreaker="dense")
+_SAMPLE = 5_000
 _FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(9)], np.uint64)
 
 
 def ranks(ids: pa.Array) -> Ints:
     """From 0, in the order of the text's bytes. `ids` has no nulls."""
-    if len(ids) < MANY_CELLS:
-        return _by_sorting(ids)
+    if len(ids) <= FEW_CELLS:
+        texts = ids.to_pylist()
+        return np.array(list(map(sorted(set(texts)).index, texts)), np.int64)
     keys = _as_integers(ids)
     if keys is not None and np.count_nonzero(keys[1:] < keys[:-1]) < len(keys) / 100:
-        return _by_merging(keys)
+        return _in_order(keys, keys.argsort(kind="stable"))  # which merges ascending stretches
+    if keys is not None and len(np.unique(keys[:_SAMPLE])) > 0.995 * _SAMPLE:
+        return _in_order(keys, keys.argsort())  # hashing pays only where ids repeat
     encoded = (ids if keys is None else pa.array(keys)).dictionary_encode()
+    from_one: Ints = pc.rank(encoded.dictionary, tiebreaker="dense").to_numpy().view(np.int64)
     codes: NDArray[np.int32] = encoded.indices.to_numpy()
-    return _by_sorting(encoded.dictionary).take(codes)
+    return (from_one - 1).take(codes)
 
 
-def _by_sorting(ids: pa.Array) -> Ints:
-    from_one: Ints = pc.call_function("rank", [ids], _DENSE).to_numpy().view(np.int64)
-    return from_one - 1
-
-
-def _by_merging(keys: NDArray[np.uint64]) -> Ints:
-    """NumPy's stable sort merges ascending stretches, so a file in order of id costs little."""
-    order = keys.argsort(kind="stable")
+def _in_order(keys: NDArray[np.uint64], order: Ints) -> Ints:
     ordered, ranked = keys.take(order), np.zeros(len(keys), np.int64)
     ranked[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
     return ranked

@@ -96,8 +96,7 @@ def _cohort(table: TextTable, layout: Layout, options: ReadOptions, sha256: str)
     age = read_age(sheet, dates, children)
     gestation = read_gestation(sheet, children)
     measures = read_measures(sheet)
-    if options.check_units:
-        check_units(measures.values(), age, gestation, children.count)
+    check_units(sheet, measures.values(), age, gestation, children.count)
     reasons = table.reasons.merge(against_sex).merge(age.reasons).merge(gestation.reasons)
     others = {name: cells[name].text for name in layout.kept} | dates.as_text()
     if "source_id" in layout.parts:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.cells import Cells
-from auxo.shared.cohort.headers import meaning
+from auxo.shared.cohort.layout import mapped_roles, meaning_given
 from auxo.shared.cohort.options import DecimalMark
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
@@ -73,12 +73,13 @@ def from_records(
     return TextTable.of(map(str, keys), arrays, mark or "point")
 
 
-def join(tables: Sequence[TextTable], limits: Limits) -> TextTable:
-    """One below another. Columns with the same meaning, or else the same header, become one."""
+def join(tables: Sequence[TextTable], mapping: Mapping[str, str], limits: Limits) -> TextTable:
+    """One below another. Columns with the same role, or else the same header, become one."""
     if len(tables) == 1:
         return tables[0]
-    keyed = [_by_meaning(table) for table in tables]
+    keyed = [_by_role(table, mapping) for table in tables]
     merged = {key: cells for found in keyed for key, cells in found.items()}
+    merged |= {key: c for found in keyed for key, c in found.items() if c.header in mapping}
     rows = sum(table.rows for table in tables)
     check_size(rows, len(merged), limits)
     arrays = [_stack(key, keyed, tables) for key in merged]
@@ -98,8 +99,9 @@ def stack_reasons(parts: Sequence[Reasons]) -> Reasons:
     return Reasons(np.concatenate(indexes), tuple(known))
 
 
-def _by_meaning(table: TextTable) -> dict[str, Cells]:
-    roles = [found.role if (found := meaning(cells.header)) else None for cells in table.columns]
+def _by_role(table: TextTable, mapping: Mapping[str, str]) -> dict[str, Cells]:
+    mapped = mapped_roles((cells.header for cells in table.columns), mapping)
+    roles = [found.role if (found := meaning_given(*pair)) else None for pair in mapped.items()]
     return {
         role if role and roles.count(role) == 1 else cells.header: cells
         for role, cells in zip(roles, table.columns, strict=True)

@@ -42,7 +42,8 @@ def entries(cohort):
     """All that a z-score depends on, for each measurement."""
     found = cohort.measurements
     numbers = (cohort.male, cohort.age_years, cohort.gestation_weeks)
-    rounded = np.nan_to_num([*(each[found.row] for each in numbers), found.value], nan=-1).round(6)
+    rounded = np.nan_to_num([*(each[found.row] for each in numbers), found.value], nan=-1)
+    rounded = rounded.clip(-1e9, 1e9).round(6)
     measures = [MEASURES[index] if index >= 0 else None for index in found.measure]
     ids = cohort.ids.take(found.row).to_pylist()
     return list(zip(ids, measures, *rounded.tolist(), reasons(cohort), strict=True))

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auxo.shared.cohort.ranks import ranks
-from auxo.shared.cohort.read import read_rows
+from auxo.shared.cohort.read import ReadOptions, read_rows
 from auxo.shared.core.errors import InputError
-from tests.cohort.reading import read, reasons, refusal, row
+from tests.cohort.reading import entries, read, reasons, refusal, row
 
 
 @pytest.mark.parametrize(
@@ -220,8 +220,9 @@ def test_a_lone_surrogate_is_refused(cells):
 
 @pytest.mark.parametrize("pattern", ["{}", "é{:04}", "patient-{}"])
 @pytest.mark.parametrize("shuffled", [False, True])
-def test_many_ids_rank_as_text(pattern, shuffled):
-    numbers = np.arange(3000) // 2
+@pytest.mark.parametrize("visits", [1, 2])
+def test_many_ids_rank_as_text(pattern, shuffled, visits):
+    numbers = np.arange(6000) // visits
     ids = [
         pattern.format(n)
         for n in (np.random.default_rng(0).permutation(numbers) if shuffled else numbers)
@@ -251,3 +252,10 @@ def test_every_row_has_a_sound_measurement_or_a_reason(rows):
     assert not np.isinf(
         np.concatenate([found.value, cohort.age_years, cohort.gestation_weeks])
     ).any()
+
+
+@given(st.lists(CELLS, min_size=1, max_size=3), st.sampled_from(["height_cm", "weight_g"]))
+def test_a_cell_reads_alike_in_a_short_column_and_a_long_one(cells, column):
+    rows = [{"id": cell, "sex": "F", "age_years": 5, column: cell} for cell in cells]
+    few, many = (read_rows(rows * times, ReadOptions(check_units=False)) for times in (1, 40))
+    assert entries(many) == entries(few) * 40

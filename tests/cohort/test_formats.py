@@ -111,6 +111,12 @@ def test_files_are_joined_by_what_their_columns_mean():
     assert cohort.labels("ward").to_pylist() == [None, "x"]
 
 
+@pytest.mark.parametrize("mapping", [{"Kid": "id"}, {"Kid": "id", "id": "id"}])
+def test_a_mapped_column_joins_the_others_of_its_role(mapping):
+    cohort = read("Kid,sex,age_years\na,F,5\n", "id,sex,age_years\nb,F,5\n", columns=mapping)
+    assert cohort.ids.to_pylist() == ["a", "b"]
+
+
 def test_a_long_row_gets_a_reason_and_a_short_one_a_notice():
     cohort = read("sex,age_years,height_cm,note\nF,5,110,5,x\nF,5,111\nF,5,112,y\n")
     assert reasons(cohort) == ["ragged_row", None, None]
