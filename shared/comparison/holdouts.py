@@ -31,7 +31,9 @@ class Case:
             roles = pc.index_in(labels, pa.array(ROLES)).fill_null(NO_ROLE).to_numpy()
             return np.asarray(roles[sample.series.row], np.int64)
         random = np.random.default_rng([seed, repeat])
-        return SCENARIOS[self.scenario](sample.series.children, self.fraction, random)
+        days = sample.visits([]).days  # a same-day repeat would all but predict itself
+        children = Runs.of(sample.series.child[days.starts])
+        return SCENARIOS[self.scenario](children, self.fraction, random)[days.index]
 
 
 def _forward(children: Runs, fraction: float, random: np.random.Generator) -> Ints:

@@ -82,7 +82,7 @@ class Design:
         if case.fraction is None:
             message = f"`{case.scenario}` must mark some usable rows `fit`, and some `test`."
             raise InputError("invalid_split", message, column=case.scenario)
-        message = f"`{case.scenario}` needs more children with at least {MIN_VISITS} measurements."
+        message = f"`{case.scenario}` needs more children measured on at least {MIN_VISITS} days."
         raise InputError("too_few_visits", message, option="scenarios")
 
 

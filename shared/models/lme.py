@@ -17,7 +17,6 @@ from auxo.shared.models.knots import RegressionSpline
 from auxo.shared.models.model import GrowthModel
 from auxo.shared.models.reml import named_effects
 from auxo.shared.models.visits import Visits
-from auxo.shared.numerics.runs import Runs
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,7 @@ def _line(at: Visits) -> Floats:
 
 def _average_same_day(visits: Visits) -> tuple[Visits, float]:
     """CAR(1) allows one value at a time. Also gives the variance within a day, or 0."""
-    days = Runs.of(np.cumsum(visits.starts_a_day))
+    days = visits.days
     if len(days) == len(visits):
         return visits, 0.0
     means = days.sum(visits.value) / days.sizes

@@ -69,10 +69,8 @@ class ModelSpec:
 
 
 def enough_to_fit(visits: Visits) -> bool:
-    return len(visits) >= _MIN_VISITS and bool(
-        np.count_nonzero(visits.children.sum(visits.starts_a_day.astype(float)) > 1)
-        >= _MIN_CHILDREN
-    )
+    days_each = np.bincount(visits.children.index[visits.days.starts])
+    return len(visits) >= _MIN_VISITS and int(np.sum(days_each > 1)) >= _MIN_CHILDREN
 
 
 def caveats(model: GrowthModel) -> list[Notice]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.cohort import DAYS_PER_YEAR, SEXES, Measure, Series
-from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.numerics.runs import Runs
 
 MAX_VISITS = 500  # per child: the work for one child may be cubic in this
@@ -46,12 +46,11 @@ class Visits:
     def children(self) -> Runs:
         return Runs.of(self.child)
 
-    @property
-    def starts_a_day(self) -> Bools:
-        """False for a repeat of the child's last visit."""
+    @cached_property
+    def days(self) -> Runs:
+        """Each child's measurements of one day."""
         later = np.diff(self.age_years, prepend=0) > HALF_A_DAY_YEARS
-        starts: Bools = later | (self.children.position == 0)
-        return starts
+        return Runs.of(np.cumsum(later | (self.children.position == 0)))
 
     def unmeasured(self) -> Self:
         return replace(self, value=np.full_like(self.value, np.nan))

@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from auxo.shared.cohort.cohort import UNITS
 from auxo.shared.comparison.results import (
     ComparisonResult,
     ErrorSummary,
@@ -48,7 +47,7 @@ def report(output: Output[ComparisonResult], selection: Selection) -> list[Secti
 
 
 def _findings(output: Output[ComparisonResult], selection: Selection) -> list[Section]:
-    result, unit = output.result, UNITS[output.result.measure]
+    result = output.result
     by_fraction = Section(
         "Does the share held out matter?",
         "The median MSE and its quartiles, for each fraction held out.",
@@ -64,8 +63,8 @@ def _findings(output: Output[ComparisonResult], selection: Selection) -> list[Se
         ),
         Section(
             "Error by model and scenario",
-            f"Each dot is a child; diamonds and bars are the median and quartiles. MSE is in "
-            f"({unit})², nMSE is relative to the value measured, and wMSE is weighted by child.",
+            "Each dot is a child; diamonds and bars are the median and quartiles. MSE is the mean "
+            "squared error, nMSE is relative to the value measured, and wMSE weights each child.",
             figures=[errors_figure(output, selection)],
             tables=[_listed("ranking")(output, selection).drop_columns(["metric", "children"])],
         ),

@@ -1,5 +1,6 @@
 """Figures of a comparison's errors: by model and scenario, age, subgroup and fraction."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar
@@ -93,9 +94,16 @@ def errors_figure(output: Output[ComparisonResult], selection: Selection) -> Dra
 
 
 def age_figure(output: Output[ComparisonResult], selection: Selection) -> Drawing:
-    rows = [row for row in output.result.summary if row.metric == "amse"]
-    rows.sort(key=lambda row: float((row.stratum or "").rstrip("+").partition("-")[0]))
-    return _breakdown(output.result, rows, lambda row: row.stratum or "", "amse", "Age (months)")
+    def edges(row: ErrorSummary) -> list[float]:
+        return [float(edge) for edge in re.split(r"(?<!e)-", (row.stratum or "").rstrip("+"))]
+
+    def label(row: ErrorSummary) -> str:
+        return "–".join(f"{edge / months:g}" for edge in edges(row)) + "+" * (len(edges(row)) == 1)
+
+    rows = sorted((row for row in output.result.summary if row.metric == "amse"), key=edges)
+    in_years = all(edge % 12 == 0 for row in rows for edge in edges(row))
+    months, unit = (12, "years") if in_years else (1, "months")
+    return _breakdown(output.result, rows, label, "amse", f"Age ({unit})")
 
 
 def subgroups_figure(output: Output[ComparisonResult], selection: Selection) -> Drawing:
@@ -154,7 +162,7 @@ def _draw_spreads(
     _plain_log_ticks(axes.yaxis)
     children = {label(row): row.children for row in rows}
     ticks = [f"{name}\n({children[name]:,})" for name in labels]
-    axes.set_xticks(range(len(ticks)), ticks, fontsize=8 if len(ticks) <= 6 else 5.5)
+    axes.set_xticks(range(len(ticks)), ticks, fontsize=8 if len(ticks) <= 6 else 6)
     axes.grid(visible=False, axis="x")
 
 
@@ -179,7 +187,7 @@ def _plain_log_ticks(axis: "Axis") -> None:
 
     low, high = axis.get_view_interval()
     narrow = high < 30 * low
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if narrow else LogLocator(numticks=5))
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if narrow else LogLocator(numticks=4))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(NullLocator())
 

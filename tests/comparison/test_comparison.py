@@ -89,7 +89,7 @@ def test_changing_the_test_values_changes_no_prediction():
 
 
 def test_given_rows_inform_their_own_child_and_train_nothing():
-    frame = with_split()
+    frame = with_split(200)
     changed = frame.assign(height_cm=frame["height_cm"] + 5 * (frame["mine"] == "given"))
     before, after = (
         compare(each, splits=["mine"]).tables["predictions"].to_pandas()
@@ -184,3 +184,8 @@ def test_the_report_has_every_figure_and_views_take_a_selection():
         VIEWS.tables["summary"](output, Selection(measure="weight"))
     summary = VIEWS.tables["summary"](output, Selection()).to_pandas()
     assert summary["median"].equals(pd.Series([row.median for row in output.result.summary]))
+
+
+def test_measurements_of_one_day_are_held_out_together():
+    rows = compare(pd.concat([simulate.mixed(30)] * 2), models=["lme"]).tables["predictions"]
+    assert set(rows.to_pandas().groupby(["scenario", "id", "age_years"]).size()) == {2}
