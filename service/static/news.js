@@ -1,0 +1,12 @@
+// How the parts of the page tell each other what happened.
+//   dataset  the one to analyse, or null, with an example's suggested analysis
+//   changed  a job or an upload was made, or has ended
+//   erased   the id of a job or an upload
+
+const news = new EventTarget();
+
+export const tell = (topic, ...detail) => news.dispatchEvent(new CustomEvent(topic, { detail }));
+
+export function hear(topic, listener) {
+  news.addEventListener(topic, (event) => listener(...event.detail));
+}

@@ -1,0 +1,95 @@
+// A succeeded job: its report in place, narrowed to the group, measure, sex or child picked.
+
+import { call } from "./api.js";
+import { describeReference } from "./choices.js";
+import { asChoices, select, suggesting } from "./controls.js";
+import { $, latestOnly, onSubmit, pause } from "./dom.js";
+import { offerDownloads } from "./downloads.js";
+import { attempt } from "./errors.js";
+import { field, valuesOf } from "./form.js";
+import { kinds } from "./kinds.js";
+import { queryOf } from "./spec.js";
+import { titled } from "./words.js";
+
+const SELECTORS = queryOf("get", "/v1/jobs/{id}/report");
+const SAMPLED_CHARACTERS = 2 ** 21;
+const SETTLE_MS = 250; // arrow keys change a choice many times
+const frame = $("#report");
+const nextReport = latestOnly();
+
+export async function showOutcome(job, signal) {
+  const charts = job.kind === "chart" ? await chartsOf(job, signal) : [];
+  const names = kinds.get(job.kind).selectors ?? Object.keys(SELECTORS);
+  const fields = names.flatMap((name) => selector(name, job, charts));
+  const show = () => attempt($("#job"), () => showSelection(job, valuesOf(fields), charts, signal));
+  $("#selection").replaceChildren(...fields.map(({ node }) => node));
+  $("#selection").onchange = show;
+  onSubmit($("#selection"), () => {}); // Enter in a text field has already made a change
+  $("#outcome").hidden = false;
+  await show();
+}
+
+/** The group, measure and sex of each chart. */
+async function chartsOf(job, signal) {
+  return (await describeReference(job.id, signal)).coverage;
+}
+
+function selector(name, job, charts) {
+  const label = name === "id" ? "Child" : titled(name);
+  const charted = [...new Set(charts.map((chart) => chart[name]))].filter(Boolean);
+  if (charts.length && !charted.length) return [];
+  const known = charts.length ? charted : SELECTORS[name].enum;
+  if (!known)
+    return field(
+      name,
+      label,
+      suggesting(
+        `known-${name}`,
+        once(() => sample(job, name)),
+      ),
+    );
+  const choices = SELECTORS[name].enum ? asChoices(known) : known.map((value) => [value, value]);
+  return field(name, label, select(choices, "", "All"));
+}
+
+async function showSelection(job, selection, charts, jobSignal) {
+  const signal = AbortSignal.any([jobSignal, nextReport()]);
+  frame.hidden = true;
+  offerDownloads(job, selection, charts);
+  $("#report-status").textContent = "Drawing the report…";
+  try {
+    if (Object.keys(selection).length) await pause(SETTLE_MS);
+    const report = await (await call(job.links.report, { query: selection, signal })).text();
+    Object.assign(frame, { onload: fitFrame, srcdoc: report, hidden: false });
+  } finally {
+    if (!signal.aborted) $("#report-status").textContent = "";
+  }
+}
+
+/** The frame runs no script. It shares the page's origin only so that it can be measured. */
+function fitFrame() {
+  const root = frame.contentDocument.documentElement;
+  const fit = () => (frame.style.height = `${root.offsetHeight + 2}px`);
+  fit();
+  if (document.activeElement === $("#job-title")) $("#job-title").scrollIntoView();
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(root);
+}
+
+/** The values of a key near the start of the result, which may be too large to fetch whole. */
+async function sample(job, key) {
+  const reader = (await call(job.links.result)).body
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
+  let start = "";
+  for (let chunk; start.length < SAMPLED_CHARACTERS && !(chunk = await reader.read()).done;) {
+    start += chunk.value;
+  }
+  reader.cancel();
+  const found = start.matchAll(new RegExp(String.raw`"${key}":("(?:[^"\\]|\\.)*")`, "g"));
+  return [...new Set([...found].map(([, quoted]) => JSON.parse(quoted)))];
+}
+
+function once(find) {
+  let found;
+  return () => (found ??= find());
+}

@@ -1,0 +1,100 @@
+"""Someone at the page, in a real browser."""
+
+import json
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PATIENCE_MS = 60_000
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+class Visitor:
+    """Notes every request and every line of the console."""
+
+    def __init__(self, context, url, key):
+        self.page, self.url, self.key = context.new_page(), url, key
+        self.requests, self.console = [], []
+        self.page.set_default_timeout(PATIENCE_MS)
+        context.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("console", lambda message: self.console.append(message.text))
+        self.page.on("pageerror", lambda error: self.console.append(str(error)))
+        self.report = self.page.frame_locator("#report")
+
+    def enter(self, job=None):
+        self.page.goto(f"{self.url}/#{job}" if job else self.url)
+        self.page.get_by_label("API key").fill(self.key)
+        self.press("Continue")
+        expect(self.page.locator("#workspace")).to_be_visible()
+        return self
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def pick(self, **texts):
+        files = [
+            {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+            for name, text in texts.items()
+        ]
+        self.page.locator("#files").set_input_files(files)
+
+    def has_read(self, text):
+        expect(self.page.locator("#read-status")).to_contain_text(text)
+
+    def column(self, header):
+        return self.page.locator("#columns").get_by_label(header, exact=True)
+
+    def choose(self, kind):
+        self.page.locator(f"#kinds [value={kind}]").check()
+        expect(self.page.locator("#run")).to_be_enabled()
+
+    def option(self, label):
+        return self.page.locator("#options").get_by_label(label, exact=True)
+
+    def selector(self, label):
+        return self.page.locator("#selection").get_by_label(label, exact=True)
+
+    def submit(self):
+        with self.page.expect_response(lambda answer: answer.status == 202) as answer:
+            self.press("Run")
+        self.job = answer.value.json()["id"]
+        expect(self.page.locator("#job-facts")).to_contain_text(self.job)
+        return self
+
+    def run(self):
+        self.submit().has_report()
+        return self
+
+    def has_report(self):
+        expect(self.page.locator("#report")).to_be_visible()
+        expect(self.report.locator("h1")).to_be_visible()
+
+    def download(self, name):
+        """The file's name and its content."""
+        if self.page.locator("#files-offered").is_hidden():
+            self.page.get_by_text("Downloads").click()
+        with self.page.expect_download() as download:
+            self.press(name)
+        return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+
+    def result(self):
+        return json.loads(self.download("Full result JSON")[1])
+
+    def was_refused(self, status):
+        """Chromium itself logs each refusal. Take one that the test has asked for off the log."""
+        self.console.remove(next(line for line in self.console if f"status of {status}" in line))
+
+    def check(self):
+        assert self.console == []
+        inside = (f"{self.url}/", f"blob:{self.url}/", "data:")
+        assert [url for url in self.requests if not url.startswith(inside)] == []
+        assert [url for url in self.requests if self.key in url] == []
