@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import unreadable_number
+from auxo.shared.cohort.cells import text_bytes, unreadable_number
 from auxo.shared.cohort.numerals import is_number
 from auxo.shared.cohort.ranks import ranks
 from auxo.shared.cohort.readings import Reading, Sheet, merge
@@ -24,6 +25,7 @@ _BESIDE_A_FEMALE_M = {"h", "j"}  # hombre and mujer; jongen and meisje
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 GESTATION_WEEKS = (20, 46)
 
+_ROUNDED_ID = Notice("rounded_id", "A spreadsheet has rounded this id. Export the ids as text.")
 _UNKNOWN_SEX = Notice("unknown_sex", "The sex is missing, or is neither male nor female.")
 _TWO_SEXES = Notice("conflicting_sex", "This id has rows of both sexes.")
 _TWO_GESTATIONS = Notice("conflicting_gestation", "This id's gestations are over a week apart.")
@@ -70,6 +72,14 @@ def read_children(sheet: Sheet) -> Children:
         child = named.max(initial=-1) + unnamed.cumsum()
         child[~unnamed] = named
     return Children(ids, child, int(child.max()) + 1)
+
+
+def spoiled_ids(children: Children, reasons: Reasons) -> Reasons:
+    """A spreadsheet saves long numbers as 1.23457E+11, which makes many children one."""
+    if b"E+" not in text_bytes(children.ids):
+        return reasons
+    rounded = pc.match_substring_regex(children.ids, r"^\d[.,]\d+E\+\d+$").fill_null(False)
+    return reasons.add(rounded.to_numpy(zero_copy_only=False), _ROUNDED_ID)
 
 
 def read_sex(sheet: Sheet, children: Children) -> tuple[Floats, Reasons]:

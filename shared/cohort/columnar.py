@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow.parquet as pq
 
+_DELTA_CODED = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
+
 
 def from_frame(frame: "pd.DataFrame", mark: DecimalMark | None, limits: Limits) -> TextTable:
     """A named index counts as columns."""
@@ -34,15 +36,32 @@ def read_parquet(data: bytes, mark: DecimalMark | None, limits: Limits) -> TextT
         _check_declared_size(metadata, limits)
         schema = metadata.schema.to_arrow_schema()
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
-        file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=flat, pre_buffer=False)
-        table = file.read(flat, use_threads=False)
-        limits.check("max_body_bytes", sum(map(_unpacked_bytes, table)), "bytes once unpacked")
+        table = _read_flat(data, metadata, flat, limits)
         arrays = [_as_text(column) for column in table]
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError("invalid_parquet", f"The Parquet file cannot be read: {error}") from None
     nested = [name for name in schema.names if name not in flat]
     arrays += [pa.nulls(len(table), TEXT)] * len(nested)
     return TextTable.of([*table.column_names, *nested], arrays, mark or "point")
+
+
+def _read_flat(
+    data: bytes, metadata: "pq.FileMetaData", names: list[str], limits: Limits
+) -> pa.Table:
+    """Text is counted before it is spelled out: as a dictionary, or else a few rows at a time."""
+    import pyarrow.parquet as pq
+
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = (group.column(index) for group in groups for index in range(group.num_columns))
+    delta = {c.path_in_schema for c in chunks if _DELTA_CODED.intersection(c.encodings)}
+    coded = [name for name in names if name not in delta]
+    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=coded, pre_buffer=False)
+    batches, size = [], 0
+    for batch in file.iter_batches(256 if delta else 2**20, columns=names, use_threads=False):
+        size += sum(map(_unpacked_bytes, batch.columns))
+        limits.check("max_body_bytes", size, "bytes once unpacked")
+        batches.append(batch)
+    return pa.Table.from_batches(batches) if batches else pa.table({})
 
 
 def _check_declared_size(metadata: "pq.FileMetaData", limits: Limits) -> None:
@@ -53,12 +72,11 @@ def _check_declared_size(metadata: "pq.FileMetaData", limits: Limits) -> None:
     limits.check("max_body_bytes", size, "bytes once unpacked")
 
 
-def _unpacked_bytes(column: pa.ChunkedArray) -> int:
+def _unpacked_bytes(column: pa.Array) -> int:
     """A dictionary holds a long text once, however many rows have it."""
     if not pa.types.is_dictionary(column.type):
         return int(column.nbytes)
-    lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in column.chunks)
-    return sum(pc.sum(length).as_py() or 0 for length in lengths)
+    return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
 
 
 def _series_text(series: "pd.Series") -> pa.Array:

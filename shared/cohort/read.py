@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.ages import read_age, read_visit_dates
-from auxo.shared.cohort.children import read_children, read_gestation, read_sex
+from auxo.shared.cohort.children import read_children, read_gestation, read_sex, spoiled_ids
 from auxo.shared.cohort.cohort import Cohort, Measurements
 from auxo.shared.cohort.columnar import from_frame
 from auxo.shared.cohort.errors import ReadError
@@ -97,7 +97,8 @@ def _cohort(table: TextTable, layout: Layout, options: ReadOptions, sha256: str)
     gestation = read_gestation(sheet, children)
     measures = read_measures(sheet)
     check_units(sheet, measures.values(), age, gestation, children.count)
-    reasons = table.reasons.merge(against_sex).merge(age.reasons).merge(gestation.reasons)
+    reasons = spoiled_ids(children, table.reasons).merge(against_sex)
+    reasons = reasons.merge(age.reasons).merge(gestation.reasons)
     others = {name: cells[name].text for name in layout.kept} | dates.as_text()
     if "source_id" in layout.parts:
         others["source_id"] = sheet["source_id"].text

@@ -66,6 +66,7 @@ def test_an_empty_cell_is_no_measurement(cell):
         ({"height_cm": 70}, None),
         ({"height_cm": ..., "weight_kg": 0.3, "age_years": 0, "gestation_weeks": 22}, None),
         ({"sex": "unknown"}, "unknown_sex"),
+        ({"id": "1.23457E+11"}, "rounded_id"),
         ({"sex": None}, "unknown_sex"),
         ({"age_years": -0.1}, "negative_age"),
         ({"age_years": 999}, "impossible_age"),

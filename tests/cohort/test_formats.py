@@ -64,6 +64,9 @@ VARIANTS = {
     "xlsx with notes": workbook(Notes=[["Read me"]], Data=[["Title"], [], HEADERS, *ROWS]),
     "parquet": FRAME.to_parquet(),
     "parquet float32": FRAME.astype({"weight_kg": "float32", "sex": "category"}).to_parquet(),
+    "parquet delta": FRAME.to_parquet(
+        use_dictionary=False, column_encoding={"id": "DELTA_BYTE_ARRAY"}
+    ),
     "parquet time zone": ZONED.to_parquet(),
     "parquet nested": FRAME.assign(tags=[[1], [], [2, 3]], blob=b"\xff").to_parquet(),
 }
@@ -157,6 +160,7 @@ def test_a_table_need_not_be_a_cohort():
         (b"", "empty_table"),
         (TOP, "empty_table"),
         (b"[]", "empty_table"),
+        (FRAME[:0].to_parquet(), "empty_table"),
         (b'[{"sex": "F"}, 3]', "invalid_row"),
         (b'[{"sex": "F",}]', "invalid_json"),
         (b'[{"id": "\\ud800"}]', "invalid_json"),
