@@ -114,8 +114,8 @@ class Cohort:
             return Cells(name, self.labels(name), self.decimal_mark).numbers()
         values, reasons = self._amounts(found.part)
         reasons = reasons.add(np.isnan(values), missing_value(name))
-        in_unit = convert(values, found.part, BASE_UNITS[found.part], found.unit)
-        return np.where(reasons.ok, in_unit, np.nan), reasons
+        values = np.where(reasons.ok, values, np.nan)
+        return convert(values, found.part, BASE_UNITS[found.part], found.unit), reasons
 
     def labels(self, name: str) -> pa.Array:
         """A column's text for each row; null where it is empty. `name` is as for `numbers`."""
