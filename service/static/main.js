@@ -17,7 +17,7 @@ async function enter(key) {
   }
   if (!$("#entrance")) return; // submitted twice
   $("#entrance").remove();
-  $("#workspace").hidden = $("#forget").hidden = false;
+  $("#workspace").hidden = $("#to-jobs").hidden = $("#forget").hidden = false;
   $("#files").focus();
   for (const start of [startUpload, startAnalysis, startJob, startEarlier]) start();
 }
@@ -30,6 +30,7 @@ function askForKey(error = "") {
   $("#key").focus();
 }
 
+$("#to-jobs").onclick = () => $("#jobs-title").focus();
 $("#forget").onclick = forgetKey;
 onSubmit($("#entrance"), () => enter($("#key").value.trim()));
 if (keptKey()) enter(keptKey());

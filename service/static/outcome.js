@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { describeReference } from "./choices.js";
 import { asChoices, select, suggesting } from "./controls.js";
-import { $, latestOnly, onSubmit, pause } from "./dom.js";
+import { $, el, latestOnly, onSubmit, pause } from "./dom.js";
 import { offerDownloads } from "./downloads.js";
 import { attempt } from "./errors.js";
 import { field, valuesOf } from "./form.js";
@@ -14,7 +14,6 @@ import { titled } from "./words.js";
 const SELECTORS = queryOf("get", "/v1/jobs/{id}/report");
 const SAMPLED_CHARACTERS = 2 ** 21;
 const SETTLE_MS = 250; // arrow keys change a choice many times
-const frame = $("#report");
 const nextReport = latestOnly();
 
 export async function showOutcome(job, signal) {
@@ -54,25 +53,32 @@ function selector(name, job, charts) {
 
 async function showSelection(job, selection, charts, jobSignal) {
   const signal = AbortSignal.any([jobSignal, nextReport()]);
-  frame.hidden = true;
+  $("#report-place").replaceChildren();
   offerDownloads(job, selection, charts);
   $("#report-status").textContent = "Drawing the report…";
   try {
     if (Object.keys(selection).length) await pause(SETTLE_MS);
     const report = await (await call(job.links.report, { query: selection, signal })).text();
-    Object.assign(frame, { onload: fitFrame, srcdoc: report, hidden: false });
+    $("#report-place").replaceChildren(frameFor(report));
   } finally {
     if (!signal.aborted) $("#report-status").textContent = "";
   }
 }
 
-/** The frame runs no script. It shares the page's origin only so that it can be measured. */
-function fitFrame() {
-  const root = frame.contentDocument.documentElement;
-  const fit = () => (frame.style.height = `${root.offsetHeight + 2}px`);
-  fit();
-  if (document.activeElement === $("#job-title")) $("#job-title").scrollIntoView();
-  new ResizeObserver(() => requestAnimationFrame(fit)).observe(root);
+/**
+ * It runs no script, and shares the page's origin only so that it can be measured.
+ * Each report gets a new one: in a reused frame, Back would bring up another job's report.
+ */
+function frameFor(report) {
+  const frame = el("iframe", { id: "report", title: "Report", sandbox: "allow-same-origin" });
+  frame.onload = () => {
+    const root = frame.contentDocument.documentElement;
+    const fit = () => (frame.style.height = `${root.offsetHeight + 2}px`);
+    fit();
+    new ResizeObserver(() => requestAnimationFrame(fit)).observe(root);
+    if (document.activeElement === $("#job-title")) $("#job-title").scrollIntoView();
+  };
+  return Object.assign(frame, { srcdoc: report });
 }
 
 /** The values of a key near the start of the result, which may be too large to fetch whole. */

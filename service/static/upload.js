@@ -1,6 +1,6 @@
 // Step 1: take files, show how they were read, and read them again with corrections.
 
-import { call, erase, json } from "./api.js";
+import { call, erase, json, Problem } from "./api.js";
 import { select } from "./controls.js";
 import { $, el, latestOnly, onSubmit, prose } from "./dom.js";
 import { attempt, clearErrors } from "./errors.js";
@@ -91,11 +91,19 @@ function read() {
   });
 }
 
-function send({ files, options, mapping }) {
-  const body = new FormData();
-  for (const file of files) body.append("file", file, "file");
+async function send({ files, options, mapping }) {
+  const [signal, body] = [nextReading(), new FormData()];
+  await Promise.all(files.map(checkReadable));
+  for (const file of files) body.append("file", file, "file"); // its name may be a patient's
   const query = { ...options.read(), columns: Object.fromEntries(mapping) };
-  return json("/v1/datasets", { method: "POST", body, query, signal: nextReading() });
+  return json("/v1/datasets", { method: "POST", body, query, signal });
+}
+
+/** A browser will not read a file that was saved again after it was chosen. */
+function checkReadable(file) {
+  const detail = `${file.name} has changed or moved, or is a folder. Choose the file again.`;
+  const firstByte = file.slice(0, 1).arrayBuffer();
+  return firstByte.catch(() => Promise.reject(new Problem({ detail })));
 }
 
 function accept(dataset) {

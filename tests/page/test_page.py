@@ -76,7 +76,7 @@ def test_a_refused_file_is_corrected_where_each_error_is_shown(visitor):
     assert set(remedies) <= {"decimal_mark"}
 
     visitor.has_read("1 row, 1 child")
-    [score] = visitor.run().result()["scores"]
+    [score] = visitor.submit().result()["scores"]
     assert (score["id"], score["date"], round(score["value"], 6)) == ("007", "2024-08-03", 101.5)
 
 
@@ -98,6 +98,17 @@ def test_a_changed_mapping_holds_the_analysis_back_and_replaces_the_upload(visit
     assert erased.value.url.endswith(first.value.json()["id"])
     expect(visitor.option("Outcome (required)")).to_have_value("spine_bmd")
     expect(visitor.option("fat_percent")).to_have_count(0)
+
+
+def test_a_file_that_changed_on_disk_is_asked_for_again(visitor, tmp_path):
+    file = tmp_path / "export.csv"
+    file.write_text(EXPORT)
+    visitor.enter().page.locator("#files").set_input_files(file)
+    visitor.has_read("not read")
+    visitor.was_refused(422)
+    file.unlink()
+    visitor.press("Read again")
+    expect(visitor.page.locator("#data > .error")).to_contain_text("Choose the file again")
 
 
 def test_several_fhir_files_can_be_dropped(visitor):
@@ -122,33 +133,37 @@ def test_several_fhir_files_can_be_dropped(visitor):
     visitor.has_read("2 files: 1 row, 1 child. Height.")
 
 
+def _healthy(children):
+    return "\n".join((EXAMPLES / "healthy.csv").read_text().splitlines()[: 1 + 12 * children])
+
+
 def test_a_model_is_fitted_and_then_offered_for_predictions(visitor):
-    visitor.enter().press("Healthy children")
+    visitor.enter().pick(healthy=_healthy(children=30))
     visitor.choose("model")
     visitor.option("Model").select_option("lme")
     visitor.page.get_by_text("LME options").click()
-    visitor.option("Knots (months)").fill("60, 120,168")
-    model = visitor.run().job
+    visitor.option("Knots in months").fill("60, 120,168")
+    model = visitor.submit().job
     assert visitor.result()["provenance"]["options"]["model"]["knots_months"] == [60, 120, 168]
 
     visitor.choose("predictions")
     expect(visitor.option("Model (required)")).to_have_value(model)
-    ages = visitor.option("Ages (years) (required)")
+    ages = visitor.option("Ages in years (required)")
     ages.fill("8, ten")
     visitor.press("Run")
     expect(ages).to_have_accessible_description(re.compile("number"))
     expect(ages).to_have_attribute("aria-invalid", "true")
     visitor.was_refused(422)
     ages.fill("8, 10")
-    assert len(visitor.run().result()["predictions"]) == 240
+    assert len(visitor.submit().result()["predictions"]) == 60
 
 
 def test_a_standard_is_built_and_then_offered_for_screening(visitor):
-    header, *rows = (EXAMPLES / "healthy.csv").read_text().splitlines()
     visitor.enter().press("Healthy children")
     visitor.choose("standard")
-    standard = visitor.run().job
-    visitor.pick(two="\n".join([header, *rows[:24]]))
+    standard = visitor.submit().job
+    expect(visitor.page.locator("#job-status")).to_have_text("Succeeded")
+    visitor.pick(two=_healthy(children=2))
     visitor.has_read("2 children")
     expect(visitor.page.locator("#report")).to_be_hidden()
     visitor.choose("screenings")
@@ -167,7 +182,7 @@ def test_a_norm_takes_columns_and_json(visitor):
     visitor.enter().press("Bone density")
     visitor.page.get_by_text("More options").click()
     visitor.option("Compare").fill('[{"covariates": []}]')
-    models = visitor.run().result()["models"]
+    models = visitor.submit().result()["models"]
     assert sorted(models[0]["covariates"]) == ["fat_percent", "weight_kg"]
     assert models[1]["covariates"] == []
 

@@ -80,7 +80,7 @@ class Visitor:
 
     def download(self, name):
         """The file's name and its content."""
-        if self.page.locator("#files-offered").is_hidden():
+        if not self.page.locator("#downloads[open]").count():
             self.page.get_by_text("Downloads").click()
         with self.page.expect_download() as download:
             self.press(name)
