@@ -68,7 +68,7 @@ def run_on_server(run: Run, url: str, key: str) -> Files:
     }
     dataset = client.upload(run.files, **run.reading)["id"] if run.files else None
     try:
-        job = client.submit(run.kind.name, **options, **({"dataset": dataset} if dataset else {}))
+        job = client.submit(run.kind.name, **options | ({"dataset": dataset} if dataset else {}))
     finally:
         if dataset:  # the rows then go when the job does
             client.request("DELETE", f"/v1/datasets/{dataset}")

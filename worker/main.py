@@ -5,6 +5,7 @@ from functools import cache
 from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
+from billiard.util import get_logger
 from celery import signals
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
@@ -23,6 +24,7 @@ _stop_asked_at = RawValue("d", 0)  # shared with the pool's processes
 def run_worker(processes: int) -> int:
     """Until SIGTERM or Ctrl-C; gives the exit status."""
     preload()
+    get_logger().propagate = True  # or the pool's errors would not be JSON
     app = celery_app()
     app.task(name=TASK)(_work)
     signals.setup_logging.connect(lambda **_: start_logging(), weak=False)

@@ -32,8 +32,8 @@ def submit(kind: Kind[Any, Any], call: Call) -> Response:
 
 def answer_at_once(kind: Kind[Any, Any], call: Call) -> Response:
     """Nothing is stored. For a large table, send the same body to the job of this name."""
-    request = read_request(call, "max_immediate_rows")
-    task = _order(kind, call, request.options).task(request.cohort, call.limits)
+    request = read_request(call, "max_immediate_rows", kind.needs_data)
+    task = _order(kind, call, request.options).task(request.cohort, call.limits.at_once)
     return Response(b"".join(codec.stream_json(run_whole(kind, task).result)), content_type=JSON)
 
 

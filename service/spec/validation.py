@@ -36,6 +36,9 @@ def _validator(path: str, method: str) -> Any:
 
 def _faults(error: Any) -> list[InputError]:
     path = [str(step) for step in error.instance_path]
+    if forms := getattr(error.kind, "context", None):  # of anyOf: report on the form that was meant
+        nearest = min(forms, key=_distance)
+        return [fault for inner in nearest for fault in _faults(inner)]
     if unknown := getattr(error.kind, "unexpected", None):
         return [_fault([*path, name], "There is no such field") for name in unknown[:_MAX_FAULTS]]
     if missing := getattr(error.kind, "property", None):
@@ -43,6 +46,12 @@ def _faults(error: Any) -> list[InputError]:
     if choices := getattr(error.kind, "options", None):
         return [_fault(path, f"It must be one of {', '.join(map(str, filter(None, choices)))}")]
     return [_fault(path, error.message)]
+
+
+def _distance(errors: list[Any]) -> tuple[int, int]:
+    """How unlikely it is that a form was meant, from the errors against it."""
+    keywords = [error.schema_path[-1] for error in errors]
+    return keywords.count("const") + keywords.count("type"), len(errors)
 
 
 def _fault(path: list[str], message: str) -> InputError:

@@ -1,6 +1,7 @@
 """Limits on size and work. The operator sets each as AUXO_ plus its name in capitals."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
 from auxo.shared.core.errors import InputError
 
@@ -23,6 +24,11 @@ class Limits:
     max_job_memory_bytes: int = 4 * 2**30  # per part
     max_wait_seconds: int = 60
 
+    @cached_property
+    def at_once(self) -> "Limits":
+        """For a call that answers at once."""
+        return _AtOnce(**asdict(self))
+
     def check(self, name: str, amount: float, what: str) -> None:
         """Refuse `amount` if it is past the limit called `name`; `what` says what was counted."""
         if 0 < getattr(self, name) < amount:
@@ -31,3 +37,8 @@ class Limits:
     def refusal(self, name: str, what: str) -> LimitError:
         limit = getattr(self, name)
         return LimitError(name, f"Too many {what}: the limit is {limit:,} (AUXO_{name.upper()}).")
+
+
+class _AtOnce(Limits):
+    def check(self, name: str, amount: float, what: str) -> None:
+        super().check("max_immediate_rows" if name == "max_rows" else name, amount, what)

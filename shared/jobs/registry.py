@@ -20,9 +20,6 @@ KIND_NAMES = (
 )
 
 
-_SLOW_TO_IMPORT = ("pandas", "scipy.interpolate", "scipy.optimize", "scipy.stats")
-
-
 @cache
 def kind_named(name: str) -> "Kind[Any, Any]":
     kind: Kind[Any, Any] = import_module(f"auxo.shared.jobs.{name.replace('-', '_')}").KIND
@@ -40,6 +37,5 @@ def preload() -> None:
     all_kinds()
     for name in BUILTIN_NAMES:
         builtin(name)
-    for module in _SLOW_TO_IMPORT:
-        import_module(module)
+    import_module("pandas")  # or Arrow would, on its first array
     gc.freeze()  # or the collector would touch, and so copy, every page in every process

@@ -51,6 +51,19 @@ def test_a_wrong_option_is_pointed_at(api, body, field):
     assert api.refusal("POST /v1/jobs/chart", 422, json=body)["field"] == field
 
 
+@pytest.mark.parametrize(
+    ("model", "field"),
+    [
+        ("sitar", "model"),
+        ({"type": "lme", "knots": [3]}, "model.knots"),
+        ({"type": "gp", "name": ""}, "model.name"),
+    ],
+)
+def test_a_wrong_model_is_pointed_at(api, model, field):
+    fault = api.refusal("POST /v1/jobs/model", 422, json={"data": CHILD, "model": model})
+    assert fault["field"] == field
+
+
 @pytest.mark.parametrize("query", ["limit=0", "status=done", "colour=red", "limit=1&limit=2"])
 def test_a_wrong_query_is_pointed_at(api, query):
     assert api.refusal(f"GET /v1/jobs?{query}", 422)["field"] == query.split("=")[0]
