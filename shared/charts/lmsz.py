@@ -15,6 +15,7 @@ from auxo.shared.charts.vetting import IN_PLAY, unsound, unsupported
 from auxo.shared.core.arrays import Floats, Ints
 
 Criterion: TypeAlias = Literal["bic", "aic"]
+_NO_BEND_DF = 0.05
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,17 @@ def fit_candidates(samples: Samples, settings: LmszSettings) -> Candidates:
         fit = fit_adjusted if samples.repeated[charts[0]] else fit_independent
         for fits in fit(batch, wanted[charts]):
             _record(candidates, charts[fits.chart], fits)
+    if settings.splines:
+        _straighten(candidates)
     return candidates
+
+
+def _straighten(candidates: Candidates) -> None:
+    """A spline with no bend left ties with its straight twin, which comes first and so wins."""
+    extra_df = candidates.df - terms.STRAIGHT_DF
+    chart, spline = np.nonzero((extra_df > 0) & (extra_df < _NO_BEND_DF))
+    for values in (candidates.deviance, candidates.df, candidates.fault):
+        values[chart, spline] = values[chart, spline - terms.CURVED_CANDIDATES]
 
 
 def _record(candidates: Candidates, chart: Ints, fits: Estimates) -> None:

@@ -17,6 +17,7 @@ _MAX_IN_FULL, _SHOWN_OF_MANY, _BEST_CANDIDATES = 12, 4, 5
 _SOLID = "Solid: the 2nd, 50th and 98th centiles, with 95% bands."
 _LMSZ_KEY = f"{_SOLID} Dashed: the baseline's. Red: girls; teal: boys; black: both."
 _LMS_KEY = f"{_SOLID} Dashed: those by LMSz."
+_DETAILS = {"df", "deviance", "specificity_bic", "specificity_aic"}  # each section has its own
 _TABLES = {
     "charts": tables.summary,
     "centiles": tables.centiles,
@@ -58,7 +59,9 @@ def _report(settings: LmszSettings, output: ChartOutput, selection: Selection) -
             f" Of {len(charts):,} charts, the first {len(shown)} follow in full."
             " Ask for the report with a group to see any other."
         )
-    sections = [Section("Summary", text, tables=[_tidy(tables.summary(output, selection))])]
+    overview = tables.summary(output, selection)
+    overview = overview.select([name for name in overview.column_names if name not in _DETAILS])
+    sections = [Section("Summary", text, tables=[_tidy(overview)])]
     for chart in shown:
         own = replace(selection, group=chart.group, measure=chart.measure)
         panels = Panels.of(output, chart, own)
@@ -108,6 +111,7 @@ def _describe(chart: Chart, model: ChartModel) -> Iterator[str]:
             f"In {runs.runs:,} simulated healthy cohorts with these visits, BIC rightly chose the "
             f"baseline in {runs.bic:.0%}, and AIC in {runs.aic:.0%}."
         )
+    yield "The tables give the chosen model's coefficients, and the best candidates."
 
 
 def _in_words(formula: str) -> str:

@@ -171,7 +171,9 @@ def _draw_curves(axes: "Axes", found: Centiles, colour: str, named: bool = True)
 
 def _frame(axes: "Axes") -> None:
     """Fit the curves and points. A band can be far wider, or unbounded, and runs off the edge."""
-    axes.relim()
-    axes.margins(x=0.02, y=0.1)
+    drawn = np.concatenate([np.asarray(line.get_ydata()) for line in axes.lines])
+    low, high = np.nanmin(drawn), np.nanmax(drawn)
+    axes.set_ylim(low - 0.06 * (high - low), high + 0.14 * (high - low))
+    axes.margins(x=0.02)
     axes.locator_params(steps=[1, 2, 5, 10])
     axes.set_xlabel("Corrected age (years)")

@@ -49,7 +49,9 @@ def sexes(output: ChartOutput, chart: Chart, selection: Selection) -> list[Sex]:
 
 def summary(output: ChartOutput, selection: Selection) -> pa.Table:
     charts = chosen(output, selection)
-    columns = _columns(charts, "group measure n children min_age_years max_age_years")
+    columns = _columns(charts, "group measure n children")
+    for name, ages in _columns(charts, "min_age_years max_age_years").items():
+        columns[name] = [round(age, 2) for age in ages]
     columns["excluded"] = [len(chart.excluded) for chart in charts]
     if models := [chart.model for chart in charts if chart.model]:
         columns |= _columns(models, "mean sd df deviance")

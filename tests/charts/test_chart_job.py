@@ -112,10 +112,16 @@ def test_specificity_runs_use_the_charts_own_visits():
     assert 0.40 <= chart.specificity.aic <= 0.60
 
 
+def test_a_curved_trend_is_noticed():
+    found = simulate.from_birth(1, 200, 4)
+    table = simulate.frame(replace(found, z=found.z - 2.5 * np.exp(-found.age_years)))
+    assert "curved_trend" in codes(chart_of(table).result.charts[0])
+    assert "curved_trend" not in codes(chart_of(table, splines=True).result.charts[0])
+
+
 def test_splines_follow_a_dip_in_infancy():
     found = simulate.samples(1, 400, 2)
     table = simulate.frame(replace(found, z=found.z - 2.5 * np.exp(-found.age_years / 2)))
-    assert "curved_trend" in codes(chart_of(table).result.charts[0])
     done = chart_of(table, splines=True)
     (chart,) = done.result.charts
     assert (len(chart.candidates), chart.model.mean) == (45, "s(age)")

@@ -12,6 +12,7 @@ from auxo.shared.charts.correlation import VisitCorrelation
 from auxo.shared.charts.lmsz import LmszSettings, fit_candidates
 from auxo.shared.charts.outliers import outliers
 from auxo.shared.charts.samples import Samples
+from auxo.shared.charts.terms import STRAIGHT_DF
 from auxo.shared.charts.vetting import FAULTS
 from tests.charts import simulate, trials
 from tests.charts.simulate import HEALTHY, Truth
@@ -46,6 +47,13 @@ def test_an_sd_that_grows_with_age_is_found_from_repeated_visits():
 
 def test_a_true_trend_is_still_found():
     assert trials.age_term_share(simulate.samples(40, 60, 6, Truth(slope=0.12))) >= 0.95
+
+
+def test_a_straight_trend_is_not_called_a_spline():
+    found = simulate.samples(12, 30, 3, Truth(slope=0.3))
+    fits = fit_candidates(found, LmszSettings(splines=True))
+    best = fits.best("bic")
+    assert ((best[1] < 30) | (fits.df[best] > STRAIGHT_DF[best[1]] + 0.05)).all()
 
 
 def test_adjusting_changes_nothing_when_no_child_repeats():
