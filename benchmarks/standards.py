@@ -155,15 +155,10 @@ def scale() -> Iterator[Figure]:
     small, large = (read_frame(simulate.healthy(children)) for children in (10_000, 100_000))
     few, many = screening_seconds(small, standard), screening_seconds(large, standard, 1)
     yield Figure("100,000 children: time over 10,000's", many / few, None, 12, f"{many:.1f} s")
-    arrow = []
-
-    def stored() -> None:
-        output = run_job("screenings", large, standard=standard)
-        arrow.append(pa.total_allocated_bytes() / 2**20)
-        codec.pack(output)
-
-    what = "100,000 children, screened and packed in one process: peak MB"
-    yield Figure(what, peak_megabytes(stored) + arrow[0], None, 1_000)
+    peak = peak_megabytes(lambda: codec.pack(run_job("screenings", large, standard=standard)))
+    peak += pa.default_memory_pool().max_memory() / 2**20
+    what = "100,000 children, screened and packed: peak MB of NumPy plus peak MB of Arrow"
+    yield Figure(what, peak, None, 1_000, "a worker also holds its libraries and the dataset")
     few, many = (seconds(lambda c=c: run_job("standard", c), 1) for c in (small, large))
     yield Figure(
         "A standard from 100,000: time over 10,000's", many / few, None, 12, f"{many:.1f} s"
