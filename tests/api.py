@@ -82,7 +82,10 @@ def check_schema(schema, value):
     if "anyOf" in schema:  # a result: for a clear message, check it against its own kind
         name = result_schema_name(value["provenance"]["kind"])
         schema = next(member for member in schema["anyOf"] if member["$ref"].endswith(f"/{name}"))
-    _validator(schema["$ref"]).validate(value)
+    validator = (
+        _validator(schema["$ref"]) if "$ref" in schema else jsonschema_rs.validator_for(schema)
+    )
+    validator.validate(value)
 
 
 def result_schema_name(kind):

@@ -63,9 +63,10 @@ def _cells(column: pa.Array) -> pa.Array:
 
 
 def _defused(text: pa.Array) -> pa.Array:
-    distinct = pc.unique(text)
-    formulae = distinct.filter(pc.match_substring_regex(distinct, _FORMULA))
-    formulae = formulae.filter(pc.invert(pc.match_substring_regex(formulae, _NUMBER)))
-    if not len(formulae):
+    if (pc.min(text).as_py() or "") >= "A":  # all that can start a formula sorts before the letters
         return text
-    return pc.if_else(pc.is_in(text, formulae), pc.utf8_replace_slice(text, 0, 0, "'"), text)
+    risky = pc.match_substring_regex(text, _FORMULA)
+    if not risky.true_count:
+        return text
+    risky = pc.and_not(risky, pc.match_substring_regex(text, _NUMBER))
+    return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)

@@ -21,7 +21,9 @@ def test_a_key_is_needed(service, header):
         assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer")
 
 
-@pytest.mark.parametrize("path", ["/", "/docs", "/openapi.yaml", "/healthz", "/readyz"])
+@pytest.mark.parametrize(
+    "path", ["/", "/docs", "/openapi.yaml", "/openapi.json", "/healthz", "/readyz"]
+)
 def test_open_paths_need_no_key(service, path):
     answer = requests.get(service.url + path)
     check_answer("GET", path, answer)

@@ -1,0 +1,36 @@
+import csv
+import io
+
+import pyarrow as pa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from auxo.shared.reports.tables import to_csv
+
+
+def read(table):
+    return list(csv.reader(io.StringIO(to_csv(table).decode(), newline="")))
+
+
+def test_formulae_get_an_apostrophe_and_numbers_do_not():
+    cells = ["=1+1", " @x", "-2+3", "+A1", "\tx", "-1.5", "+2e3", "a=b", "007"]
+    header, *rows = read(pa.table({"=name": cells, "z": [-1.5] * len(cells)}))
+    assert header == ["'=name", "z"]
+    assert [text for text, _ in rows] == [f"'{cell}" for cell in cells[:5]] + cells[5:]
+    assert {z for _, z in rows} == {"-1.5"}
+
+
+def test_missing_numbers_are_empty_and_lists_are_words():
+    table = pa.table({"z": [float("nan"), float("inf")], "flags": [["a", "b"], []]})
+    assert read(table) == [["z", "flags"], ["", "a b"], ["", ""]]
+
+
+def test_an_empty_table_keeps_its_header():
+    assert read(pa.table({"id": pa.array([], pa.string())})) == [["id"]]
+
+
+@given(st.lists(st.text('=+-@ \t\r\n",;a1é', min_size=1), min_size=1))
+def test_any_text_comes_back_and_none_starts_a_formula(cells):
+    for (written,), cell in zip(read(pa.table({"id": cells}))[1:], cells, strict=True):
+        assert written in (cell, f"'{cell}")
+        assert not written.lstrip().startswith(("=", "@"))

@@ -1,0 +1,47 @@
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from auxo.shared.core import codec
+from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.errors import ConflictError
+from auxo.shared.core.results import Excluded
+
+
+@dataclass(frozen=True)
+class Stored:
+    values: Floats
+    codes: Ints
+    rows: Excluded
+
+
+SHAPES = arrays.array_shapes(min_dims=1, max_dims=3, min_side=0, max_side=4)
+
+
+@given(arrays.arrays(float, SHAPES), arrays.arrays(np.int64, SHAPES), st.lists(st.text()))
+def test_a_value_comes_back_exactly(values, codes, ids):
+    stored = Stored(values.T, codes, pa.table({"id": pa.array(ids, pa.string())}))
+    back = codec.unpack(codec.pack(stored), Stored)
+    np.testing.assert_array_equal(back.values, stored.values, strict=True)
+    np.testing.assert_array_equal(back.codes, codes, strict=True)
+    assert back.rows == stored.rows
+
+
+def test_json_has_null_for_what_is_not_finite_however_long_the_table():
+    z = np.resize([np.nan, np.inf, 0.1], 12_001)
+    stored = Stored(z[:3], np.arange(2), pa.table({"z": z}))
+    text = b"".join(codec.stream_json(stored))
+    assert text == codec.to_json(stored)
+    document = msgspec.json.decode(text)
+    assert document["values"] == [row["z"] for row in document["rows"][:3]] == [None, None, 0.1]
+
+
+def test_a_newer_format_is_refused():
+    with pytest.raises(ConflictError, match="upgrade"):
+        codec.unpack(msgspec.msgpack.encode([codec.FORMAT + 1, {}]), Stored)
