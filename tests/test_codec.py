@@ -42,6 +42,12 @@ def test_json_has_null_for_what_is_not_finite_however_long_the_table():
     assert document["values"] == [row["z"] for row in document["rows"][:3]] == [None, None, 0.1]
 
 
+def test_a_large_table_is_stored_small():
+    stored = Stored(np.zeros(1), np.arange(1), pa.table({"row": np.arange(10**6) % 7}))
+    assert len(codec.pack(stored)) < stored.rows.nbytes / 10
+    assert codec.unpack(codec.pack(stored), Stored).rows == stored.rows
+
+
 def test_a_newer_format_is_refused():
     with pytest.raises(ConflictError, match="upgrade"):
         codec.unpack(msgspec.msgpack.encode([codec.FORMAT + 1, {}]), Stored)

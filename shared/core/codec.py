@@ -4,6 +4,7 @@ Every stored value carries `FORMAT`. A change that older values would not surviv
 migrates them in `unpack`.
 """
 
+import io
 from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any, TypeVar, get_args, get_origin
@@ -17,6 +18,8 @@ from auxo.shared.core.errors import ConflictError
 FORMAT = 1
 _ARRAY, _TABLE, _COLUMN = 1, 2, 3  # MessagePack extension codes
 _ROWS_PER_CHUNK = 5_000
+_LARGE_BYTES = 2**22
+_UNTHREADED = pa.ipc.IpcReadOptions(use_threads=False)  # threads do not survive a fork
 
 T = TypeVar("T")
 
@@ -88,17 +91,18 @@ def _to_extension(value: Any) -> Any:
         cells = np.ascontiguousarray(value).ravel().data
         return msgspec.msgpack.Ext(_ARRAY, _PACKER.encode((value.dtype.str, value.shape, cells)))
     table = value if isinstance(value, pa.Table) else pa.table({"": value})
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
+    sink, compression = io.BytesIO(), "lz4" if table.nbytes > _LARGE_BYTES else None
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
         writer.write_table(table)
-    return msgspec.msgpack.Ext(_TABLE if table is value else _COLUMN, memoryview(sink.getvalue()))
+    return msgspec.msgpack.Ext(_TABLE if table is value else _COLUMN, sink.getvalue())
 
 
 def _from_extension(code: int, data: memoryview) -> Any:
     if code == _ARRAY:
         dtype, shape, cells = _ARRAYS.decode(data)
         return np.frombuffer(cells, dtype).reshape(shape).copy()  # the copy is aligned
-    table = pa.ipc.open_stream(bytes(data)).read_all()
+    table = pa.ipc.open_stream(bytes(data), options=_UNTHREADED).read_all()
     return table if code == _TABLE else table.column(0).combine_chunks()
 
 
