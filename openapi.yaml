@@ -16,7 +16,8 @@ paths:
       parameters:
       - in: query
         name: expires_in_days
-        description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+        description: 'Delete it this long after the upload, or after the job ends. Default: never. A dataset''s
+          rows stay for as long as a job that used them.'
         schema: {type: number, minimum: 0.0, maximum: 36500.0}
         required: false
       - in: query
@@ -1452,7 +1453,8 @@ components:
           default: null
           minimum: 0.0
           maximum: 36500.0
-          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+          description: 'Delete it this long after the upload, or after the job ends. Default: never. A
+            dataset''s rows stay for as long as a job that used them.'
         columns:
           type: object
           maxLength: 1000
@@ -1570,7 +1572,8 @@ components:
           default: null
           minimum: 0.0
           maximum: 36500.0
-          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+          description: 'Delete it this long after the upload, or after the job ends. Default: never. A
+            dataset''s rows stay for as long as a job that used them.'
         columns:
           type: object
           maxLength: 1000
@@ -1784,7 +1787,8 @@ components:
           default: null
           minimum: 0.0
           maximum: 36500.0
-          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+          description: 'Delete it this long after the upload, or after the job ends. Default: never. A
+            dataset''s rows stay for as long as a job that used them.'
         columns:
           type: object
           maxLength: 1000
@@ -1975,7 +1979,8 @@ components:
           default: null
           minimum: 0.0
           maximum: 36500.0
-          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+          description: 'Delete it this long after the upload, or after the job ends. Default: never. A
+            dataset''s rows stay for as long as a job that used them.'
         columns:
           type: object
           maxLength: 1000
@@ -2110,7 +2115,8 @@ components:
           default: null
           minimum: 0.0
           maximum: 36500.0
-          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+          description: 'Delete it this long after the upload, or after the job ends. Default: never. A
+            dataset''s rows stay for as long as a job that used them.'
         columns:
           type: object
           maxLength: 1000
@@ -2229,7 +2235,8 @@ components:
           default: null
           minimum: 0.0
           maximum: 36500.0
-          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+          description: 'Delete it this long after the upload, or after the job ends. Default: never. A
+            dataset''s rows stay for as long as a job that used them.'
         columns:
           type: object
           maxLength: 1000
@@ -2409,7 +2416,8 @@ components:
           default: null
           minimum: 0.0
           maximum: 36500.0
-          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+          description: 'Delete it this long after the upload, or after the job ends. Default: never. A
+            dataset''s rows stay for as long as a job that used them.'
         columns:
           type: object
           maxLength: 1000
@@ -2577,7 +2585,8 @@ components:
           default: null
           minimum: 0.0
           maximum: 36500.0
-          description: 'Erase it this long after the upload, or after the job ends. Default: never.'
+          description: 'Delete it this long after the upload, or after the job ends. Default: never. A
+            dataset''s rows stay for as long as a job that used them.'
         columns:
           type: object
           maxLength: 1000
@@ -2767,8 +2776,11 @@ components:
           type: [string, 'null']
           default: null
           description: Publish only this group.
-        min_children: {type: integer, default: 5, minimum: 1, description: 'Without `group`, the groups
-            with fewer children are listed and left out.'}
+        min_children:
+          type: [integer, 'null']
+          default: null
+          minimum: 1
+          description: 'Smaller groups are listed and left out. Default: 5, without `group`.'
       required: [job]
       additionalProperties: false
     PlotRequest:
@@ -2884,7 +2896,8 @@ components:
         errors:
           type: array
           items: {$ref: '#/components/schemas/Fault'}
-        request_id: {type: string}
+        request_id:
+          type: [string, 'null']
         columns:
           anyOf:
           - type: array
@@ -3580,7 +3593,7 @@ components:
         their covariance.'
       type: object
       required: [group, measure, n, children, youngest_years, oldest_years, widest_gap_years, skewness,
-        coefficients, averaged, covariance]
+        drift, coefficients, averaged, covariance]
       properties:
         group:
           type: [string, 'null']
@@ -3598,6 +3611,7 @@ components:
           type: array
           items: {type: number}
         skewness: {type: number}
+        drift: {type: number}
         coefficients:
           type: array
           items: {type: number}
@@ -3726,12 +3740,12 @@ components:
             mean: age
             sd: '0'
             df: 2.0
-            deviance: 162.6
+            deviance: 163.3
             coefficients:
-            - {parameter: mean, term: intercept, estimate: -0.7364, standard_error: 0.2545}
-            correlation: {lasting: 0.6732, fading: 0.3138, fading_years: 9.659}
+            - {parameter: mean, term: intercept, estimate: -0.7478, standard_error: 0.2462}
+            correlation: {lasting: 0.722, fading: 0.2661, fading_years: 10.21}
           candidates:
-          - {mean: '0', sd: '0', df: 0.0, deviance: 279.2, aic: 279.2, bic: 279.2, reason: null, message: null}
+          - {mean: '0', sd: '0', df: 0.0, deviance: 285.8, aic: 285.8, bic: 285.8, reason: null, message: null}
           specificity: null
           lms: []
         skipped: []
@@ -3748,10 +3762,11 @@ components:
             youngest_years: 1.18
             oldest_years: 14.07
             widest_gap_years: [13.2, 13.83]
-            skewness: 0.1758
+            skewness: 0.1787
+            drift: 0.337
             coefficients: [0.0, 0.0]
-            averaged: [0.09038, -0.02641]
-            covariance: [0.01378, -0.001522]
+            averaged: [0.1315, -0.1335]
+            covariance: [0.01963, -0.007287]
           lms: []
     ErrorSummary:
       description: One metric over the children tested. For `amse`, `stratum` is a range of months.

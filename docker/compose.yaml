@@ -19,6 +19,7 @@ x-storage: &storage
   AWS_ACCESS_KEY_ID: auxo
   AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?Set S3_SECRET}
   AWS_DEFAULT_REGION: us-east-1
+  AUXO_RETENTION_DAYS: ${AUXO_RETENTION_DAYS:-}  # put any AUXO_MAX_* here too: all roles need the same
 
 services:
   api:
@@ -39,6 +40,10 @@ services:
     command: [worker]
     environment: *storage
     networks: [storage]
+    healthcheck:
+      test: [CMD, python, -c, "import os, redis; assert redis.from_url(os.environ['AUXO_REDIS_URL']).exists('auxo:worker')"]
+      interval: 10s
+      start_period: 60s
 
   redis:
     image: redis:7.2-alpine

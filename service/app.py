@@ -19,6 +19,7 @@ from auxo.shared.jobs.registry import KIND_NAMES
 from auxo.shared.jobs.submission import Holdings
 from auxo.shared.storage.store import Store
 
+_SILENCE_SECONDS = 30
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -52,6 +53,7 @@ def create_app() -> Flask:
 
 
 def _begin() -> None:
+    request.environ["gunicorn.socket"].settimeout(_SILENCE_SECONDS)  # to send and to receive
     g.request_id, g.began_at, g.audit = secrets.token_hex(8), time.perf_counter(), {}
 
 
@@ -61,6 +63,7 @@ def _answer(operation: Operation, **path: str) -> Response:
     with ExitStack() as until_answered:
         call = Call(operation, Holdings(store, owner), audit, until_answered)
         response = operation.handler(call, **path)
+        response.call_on_close(until_answered.pop_all().close)
     audit |= path  # only now is it known to be an id or a name, and not any text at all
     return response
 

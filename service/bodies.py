@@ -1,9 +1,8 @@
-"""A request's body: whole, within its limit, and one large one at a time."""
+"""A request's body: whole, and within its limit."""
 
 import io
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -11,14 +10,13 @@ from flask import request
 from gunicorn.http.errors import ParseException
 from werkzeug.formparser import FormDataParser
 
+from auxo.service.turns import READING, turn
 from auxo.shared.core.errors import InputError, UnavailableError
 from auxo.shared.core.limits import Limits
 
 _SMALL_BYTES = 2**20
-_SILENCE_SECONDS = 30
-_TURN_SECONDS = 30
 _MAX_FILES = 1_000
-_large_input = threading.RLock()
+_PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet, which are small only to send
 
 
 def read_body(limits: Limits, until_answered: ExitStack) -> bytes:
@@ -27,24 +25,20 @@ def read_body(limits: Limits, until_answered: ExitStack) -> bytes:
     with SpooledTemporaryFile(_SMALL_BYTES) as spool:
         _receive(spool, limits)
         if spool.tell() > _SMALL_BYTES:
-            until_answered.enter_context(turn_for_large_input())
+            until_answered.enter_context(turn(READING))
         spool.seek(0)
         return spool.read()
 
 
-@contextmanager
-def turn_for_large_input() -> Iterator[None]:
-    """Reading takes many times the input's size in memory, so a process reads one at a time."""
-    if not _large_input.acquire(timeout=_TURN_SECONDS):
-        raise UnavailableError("busy", "Other large inputs are being read.")
-    try:
-        yield
-    finally:
-        _large_input.release()
-
-
-def files_in(body: bytes) -> list[bytes]:
+def files_in(body: bytes, until_answered: ExitStack) -> list[bytes]:
     """The files of a multipart form, or else the body itself."""
+    files = _split(body)
+    if any(file.startswith(_PACKED) for file in files):
+        until_answered.enter_context(turn(READING))
+    return files
+
+
+def _split(body: bytes) -> list[bytes]:
     if request.mimetype != "multipart/form-data":
         return [body]
     parser = FormDataParser(silent=False, max_form_parts=_MAX_FILES)
@@ -61,16 +55,12 @@ def files_in(body: bytes) -> list[bytes]:
 
 
 def _receive(spool: IO[bytes], limits: Limits) -> None:
-    connection = request.environ["gunicorn.socket"]
-    connection.settimeout(_SILENCE_SECONDS)
     try:
         for chunk in _chunks():
             limits.check("max_body_bytes", spool.tell() + len(chunk), "bytes in the body")
             spool.write(chunk)
     except OSError as error:
         raise UnavailableError("disk_full", "There is no room for the upload.") from error
-    finally:
-        connection.settimeout(None)
 
 
 def _chunks() -> Iterator[bytes]:

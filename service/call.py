@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import threading
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,7 @@ from auxo.service.bodies import files_in, read_body
 from auxo.service.operations import NoOptions, Operation
 from auxo.service.spec.validation import check_body
 from auxo.service.text_options import from_text
+from auxo.service.turns import turn
 from auxo.shared.cohort.documents import parse_json
 from auxo.shared.core import codec
 from auxo.shared.core.errors import InputError
@@ -20,6 +22,9 @@ from auxo.shared.core.limits import LimitError, Limits
 from auxo.shared.jobs.runner import load_options
 from auxo.shared.jobs.submission import Holdings
 from auxo.shared.storage.records import Idempotency
+from auxo.shared.storage.store import size_of
+
+_LARGE_BLOB_BYTES = 4 * 2**20
 
 
 @dataclass
@@ -45,7 +50,7 @@ class Call:
 
     @cached_property
     def files(self) -> list[bytes]:
-        return files_in(self.body)
+        return files_in(self.body, self.until_answered)
 
     def json(self) -> dict[str, Any]:
         """The body, checked against the OpenAPI description."""
@@ -55,9 +60,16 @@ class Call:
         except LimitError:
             raise
         except InputError as error:
-            raise InputError("unreadable_body", error.message) from error
+            advice = "" if body.lstrip().startswith(b"{") else " A file goes to POST /v1/datasets."
+            raise InputError("unreadable_body", error.message + advice) from error
         check_body(self.operation, document)
         return document
+
+    def stored(self, blob: str, lane: "threading.RLock") -> bytes:
+        """A large blob waits for its turn in that lane."""
+        if size_of(blob) > _LARGE_BLOB_BYTES:
+            self.until_answered.enter_context(turn(lane))
+        return self.holdings.store.read(blob)
 
     def let_go(self) -> None:
         """Of the body, and of the turn for large input, before a long wait."""

@@ -1,5 +1,6 @@
 """The `auxo` command. Each command imports what it needs when it runs, so that help is instant."""
 
+import gc
 import os
 import sys
 from typing import TYPE_CHECKING, Any
@@ -86,6 +87,7 @@ def main() -> Any:
 
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"  # parts are what runs in parallel
+    gc.set_threshold(100_000)  # results are many small objects, with no cycles to collect
     try:
         return cli()
     except AuxoError as error:

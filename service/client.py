@@ -1,8 +1,9 @@
-"""A client for the service. Every call is safe to repeat, so it retries on 429, 503 and outages."""
+"""A client for the service. It retries on 429, 503 and outages, with idempotency keys."""
 
 import io
 import os
 import secrets
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -54,7 +55,12 @@ class Client:
         )
         self._pool = urllib3.PoolManager(retries=policy, timeout=urllib3.Timeout(None, 10, 300))
 
-    def upload(self, data: "pd.DataFrame | File | Sequence[File]", **reading: Any) -> Json:
+    def upload(
+        self,
+        data: "pd.DataFrame | File | Sequence[File]",
+        idempotency_key: str | None = None,
+        **reading: Any,
+    ) -> Json:
         """The dataset. `reading` is the upload's query, such as `columns={"Sexe": "sex"}`."""
         if isinstance(data, str | os.PathLike | Sequence):
             paths = [data] if isinstance(data, str | os.PathLike) else data
@@ -62,7 +68,7 @@ class Client:
         else:
             files = [data.to_csv(index=False).encode()]
         body, form = urllib3.encode_multipart_formdata([("file", ("data", f)) for f in files])
-        headers = {"Content-Type": form} | _once()
+        headers = {"Content-Type": form} | _once(idempotency_key)
         return _json(self.request("POST", "/v1/datasets", body, reading, headers))
 
     def submit(
@@ -75,7 +81,10 @@ class Client:
     def wait(self, job: Job, watch: Callable[[Job], object] | None = None) -> Job:
         """Until it has succeeded, or else ServiceError. `watch` sees the job every second."""
         prefer = {"Prefer": f"wait={1 if watch else 30}"}
+        next_poll = 0.0
         while job.status in ("queued", "running"):
+            time.sleep(max(0, next_poll - time.monotonic()))  # a busy service answers at once
+            next_poll = time.monotonic() + 1
             job = _job(self.request("GET", job.links["self"], headers=prefer))
             if watch:
                 watch(job)
@@ -112,6 +121,14 @@ class Client:
                 raise
         return _json(put(headers={"If-Match": "*"}))
 
+    def delete(self, path: str) -> None:
+        """Such as `job.links["self"]`. It is no error if the thing has gone already."""
+        try:
+            self.request("DELETE", path)
+        except ServiceError as error:
+            if error.code != "not_found":
+                raise
+
     def request(
         self,
         method: str,
@@ -120,7 +137,7 @@ class Client:
         query: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> bytes:
-        """Any other call, such as one for a figure or a delete."""
+        """Any other call, such as one for a figure."""
         sent = self._headers | dict(headers or {})
         if isinstance(body, dict):
             body, sent["Content-Type"] = msgspec.json.encode(body), "application/json"
@@ -138,7 +155,7 @@ class Client:
         raise ServiceError(problem["errors"][0]["reason"], problem["detail"], problem)
 
 
-def _once(key: str | None = None) -> dict[str, str]:
+def _once(key: str | None) -> dict[str, str]:
     return {"Idempotency-Key": key or secrets.token_hex(16)}
 
 

@@ -1,9 +1,10 @@
 """Errors as RFC 9457 problem documents. Only here do errors meet HTTP statuses."""
 
+import socket
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Response, g
+from flask import Response, g, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.http import HTTP_STATUS_CODES
 
@@ -11,9 +12,11 @@ from auxo.shared.cohort.cohort import Column
 from auxo.shared.core import codec, errors
 from auxo.shared.core.limits import LimitError
 from auxo.shared.core.logs import log_error
+from auxo.shared.jobs.registry import KIND_NAMES
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER_SECONDS = 2
+_KINDS = f" A job goes to /v1/jobs/KIND, for one of: {', '.join(KIND_NAMES)}."
 MEANINGS = {
     400: "The body could not be read: it broke off, or is not JSON.",
     401: "The key is missing or unknown.",
@@ -65,7 +68,7 @@ class Problem:
     status: int
     detail: str
     errors: list[Fault]
-    request_id: str
+    request_id: str | None
     columns: list[Column] | None = None
 
 
@@ -77,7 +80,8 @@ def respond(error: Exception) -> Response:
         return _problem(status, name, error)
     if isinstance(error, HTTPException) and error.code:
         name = error.name.lower().replace(" ", "-")
-        cause = errors.AuxoError(name.replace("-", "_"), error.description or error.name)
+        advice = _KINDS if request.method == "POST" and "/v1/jobs" in request.path else ""
+        cause = errors.AuxoError(name.replace("-", "_"), f"{error.description}{advice}")
         response = _problem(error.code, name, cause)
         if isinstance(error, MethodNotAllowed):
             response.allow.update(error.valid_methods or ())
@@ -89,7 +93,25 @@ def respond(error: Exception) -> Response:
     return _problem(500, "internal-error", cause)
 
 
+def write_malformed(connection: socket.socket, status: int, title: str, message: str) -> None:
+    """In place of gunicorn's HTML, for a request that never reaches the app."""
+    body = _document(status, "malformed-http", errors.AuxoError("malformed_http", message), None)
+    head = f"HTTP/1.1 {status} {title}\r\nConnection: close\r\nContent-Type: {MEDIA_TYPE}\r\n"
+    connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+
+
 def _problem(status: int, name: str, error: errors.AuxoError) -> Response:
+    g.audit["reason"] = error.message if status == 503 else error.code
+    problem = _document(status, name, error, g.request_id)
+    response = Response(problem, status, content_type=MEDIA_TYPE)
+    if status in (429, 503):
+        response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _document(status: int, name: str, error: errors.AuxoError, request_id: str | None) -> bytes:
     causes: Any = getattr(error, "faults", [error])
     faults = [Fault(e.code, e.message, e.option, e.row, e.column) for e in causes]
     problem = Problem(
@@ -98,12 +120,7 @@ def _problem(status: int, name: str, error: errors.AuxoError) -> Response:
         status,
         error.message,
         faults,
-        g.request_id,
+        request_id,
         getattr(error, "columns", None),
     )
-    response = Response(codec.to_json(problem), status, content_type=MEDIA_TYPE)
-    if status in (429, 503):
-        response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
-    if status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response
+    return codec.to_json(problem)

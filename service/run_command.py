@@ -29,6 +29,7 @@ def command_for(name: str) -> click.Command:
         click.Option(["--out"], default=f"auxo-out/{name}", type=folder, help="Where to write."),
         click.Option(["--server"], metavar="URL", help="Go through this service."),
         click.Option(["--key"], envvar="AUXO_API_KEY", show_envvar=True, help="Its API key."),
+        click.Option(["--expires-in-days"], type=float, help="When it should erase the job."),
     ]
     options = [
         _option(*field)
@@ -50,14 +51,12 @@ def _option(name: str, field: Any) -> click.Option:
     choices = next((rule.choices for rule in field.validators if hasattr(rule, "choices")), ())
     default = field.load_default() if callable(field.load_default) else field.load_default
     shown = ",".join(map(str, default)) if isinstance(default, list | tuple) else default
-    is_switch = isinstance(field, fields.Boolean)
-    return click.Option(
-        [f"--{name.replace('_', '-')}", name],
-        multiple=True,
-        metavar="[true|false]" if is_switch else "|".join(choices) or "VALUE",
-        help=field.metadata["description"] + (f"  [default: {shown}]" if shown else ""),
-        **({"is_flag": False, "flag_value": "true"} if is_switch else {}),  # type: ignore[arg-type]
-    )
+    flag = name.replace("_", "-")
+    about = field.metadata["description"] + (f"  [default: {shown}]" if shown else "")
+    if isinstance(field, fields.Boolean):
+        return click.Option([f"--{flag}/--no-{flag}", name], multiple=True, help=about)
+    metavar = "|".join(choices) or "VALUE"
+    return click.Option([f"--{flag}", name], multiple=True, metavar=metavar, help=about)
 
 
 def _run(
@@ -66,19 +65,25 @@ def _run(
     out: Path,
     server: str | None,
     key: str | None,
-    **texts: Sequence[str],
+    expires_in_days: float | None,
+    **texts: Sequence[Any],
 ) -> None:
     if server and not key:
         raise click.UsageError("With --server, set AUXO_API_KEY or give --key.")
     reading, options = (
-        from_text(schema, {name: texts[name] for name in fields_of(schema) if texts[name]})
+        from_text(
+            schema, {name: list(map(str, texts[name])) for name in fields_of(schema) if texts[name]}
+        )
         for schema in (ReadingSchema, kind.options)
     )
     try:
         with _progress_bar(kind.name) as show:
             run = Run(kind, files, reading, options, show)
-            written = run_on_server(run, server, key) if server and key else run_here(run)
-        _write(written, out, files)
+            if server and key:
+                written = run_on_server(run, server, key, expires_in_days)
+            else:
+                written = run_here(run)
+        _write(written, out, [*files, *run.source_files.values()])
     except OSError as error:
         raise click.FileError(error.filename or str(out), error.strerror) from error
     click.echo(f"Wrote {', '.join(written)} to {out}")

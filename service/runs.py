@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import click
 import msgspec
 
 from auxo.shared.cohort.read import empty_cohort, read_files
@@ -38,6 +39,14 @@ class Run:
     options: dict[str, Any]
     show_progress: Callable[[float], None]
 
+    @property
+    def source_files(self) -> dict[str, Path]:
+        return {
+            option: Path(name)
+            for option, name in self.options.items()
+            if isinstance(fields_of(self.kind.options)[option], Named) and _is_file(name)
+        }
+
 
 def run_here(run: Run) -> Files:
     limits = limits_from_environment()
@@ -55,23 +64,23 @@ def run_here(run: Run) -> Files:
     }
 
 
-def run_on_server(run: Run, url: str, key: str) -> Files:
+def run_on_server(run: Run, url: str, key: str, expires_in_days: float | None) -> Files:
     """The job stays on the service, so that later jobs can name it; `job.json` has its id."""
     from auxo.service.client import Client
 
     client = Client(url, key, retries=6)
     loaded = load_options(run.kind.options, run.options)
-    options = loaded | {
-        option: _remote_source(client, Path(name))
-        for option, name in run.options.items()
-        if isinstance(fields_of(run.kind.options)[option], Named) and _is_file(name)
+    options: dict[str, Any] = loaded | {
+        option: _remote_source(client, file) for option, file in run.source_files.items()
     }
     dataset = client.upload(run.files, **run.reading)["id"] if run.files else None
+    options |= {"expires_in_days": expires_in_days} | ({"dataset": dataset} if dataset else {})
     try:
-        job = client.submit(run.kind.name, **options | ({"dataset": dataset} if dataset else {}))
+        job = client.submit(run.kind.name, **options)
     finally:
         if dataset:  # the rows then go when the job does
-            client.request("DELETE", f"/v1/datasets/{dataset}")
+            client.delete(f"/v1/datasets/{dataset}")
+    click.echo(f"Submitted {job.id}")
     links = client.wait(job, lambda job: run.show_progress(job.progress)).links
     paths = {
         "result.json": links["result"],

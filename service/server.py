@@ -4,10 +4,12 @@ import logging
 import socket
 from typing import Any
 
+from gunicorn import util
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from auxo.service.app import create_app
+from auxo.service.problems import write_malformed
 from auxo.service.routes.jobs import MAX_WAITERS
 from auxo.service.spec.validation import spec
 from auxo.shared.jobs.registry import preload
@@ -16,6 +18,7 @@ from auxo.worker.processes import die_with
 
 
 def run_api(listener: socket.socket, processes: int) -> None:
+    util.write_error = write_malformed  # gunicorn has no setting for this
     _Gunicorn(
         {
             "bind": f"fd://{listener.detach()}",

@@ -12,9 +12,16 @@ from auxo.shared.jobs.runner import fields_of
 
 
 def from_text(schema: type[Schema], given: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """A list is `a,b` and a map is `a=x,b=y`; either may be repeated, or written as JSON."""
+    """A list is `a,b` and a map is `a=x,b=y`; either may be repeated, or written as JSON.
+
+    A list with nothing in it counts as not given.
+    """
     known = fields_of(schema)
-    return {name: _value(name, known.get(name), texts) for name, texts in given.items()}
+    return {
+        name: _value(name, known.get(name), texts)
+        for name, texts in given.items()
+        if any(texts) or not isinstance(known.get(name), fields.List)
+    }
 
 
 def _value(name: str, field: object, texts: Sequence[str]) -> Any:

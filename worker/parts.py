@@ -34,7 +34,7 @@ class Outcome:
 def attempt(lease: Lease) -> Outcome:
     try:
         contents, share = _run(lease)
-        return Outcome(Store.current().write(lease.owner, contents), share)
+        return Outcome(Store.current().write(lease.owner, contents, lease.token), share)
     except UnavailableError:
         return Outcome(outage=True)
     except AuxoError as error:

@@ -34,6 +34,7 @@ class Shift:
     queue: Queue
     stopping_for: Callable[[], float]  # seconds since the worker was told to stop, or 0
     fitter: Fitter = field(default_factory=Fitter)
+    last_job: str | None = None
     renewed_at: float = 0
 
     def work(self) -> None:
@@ -43,19 +44,20 @@ class Shift:
             while not self.stopping_for() and (lease := self.queue.claim()):
                 self._see_through(lease, wake_another=may_wake and lease.more)
                 may_wake = not lease.more
-        if self.fitter.is_idle and self.fitter.grown_bytes > _MAX_IDLE_GROWTH_BYTES:
-            self.fitter.kill()
-        self._ready_fitter().rest()
+        self._fitter_for(None).rest()
 
-    def _ready_fitter(self) -> Fitter:
-        if not self.fitter.is_idle:
-            self.fitter.kill()
+    def _fitter_for(self, job: str | None) -> Fitter:
+        """A fresh one if the last has died, or holds much memory from another job."""
+        fitter, is_new_job = self.fitter, job != self.last_job
+        if not fitter.is_idle or (is_new_job and fitter.grown_bytes > _MAX_IDLE_GROWTH_BYTES):
+            fitter.kill()
             self.fitter = Fitter()
+        self.last_job = job
         return self.fitter
 
     def _see_through(self, lease: Lease, wake_another: bool) -> None:
-        self.renewed_at = time.monotonic()
-        fitter = self._ready_fitter()
+        claimed_at = self.renewed_at = time.monotonic()
+        fitter = self._fitter_for(lease.job)
         facts = {"job": lease.job, "part": lease.part, "owner": lease.owner, "fitter": fitter.pid}
         try:
             fitter.start(lease)
@@ -66,7 +68,7 @@ class Shift:
         except _Abandoned as cause:
             fitter.kill()
             log("part_ended", outcome=str(cause), **facts)
-            self.queue.give_back(lease, str(cause))
+            self.queue.give_back(lease, str(cause), round(1000 * (self.renewed_at - claimed_at)))
         except (EOFError, OSError):
             fitter.kill()
             time.sleep(0.5)  # if the whole worker is being killed, this is no fault of the job's

@@ -33,7 +33,11 @@ class ReferenceCurves(CentileCurves):
 
 
 class GroupQuery(Schema):
-    group = fields.String(load_default=None, **about("Needed if the reference has several."))
+    group = fields.String(
+        load_default=None,
+        post_load=lambda name: name or None,
+        **about("Needed if the reference has several."),
+    )
 
 
 class ChartQuery(GroupQuery):

@@ -5,15 +5,16 @@ from datetime import datetime
 
 import msgspec
 import numpy as np
-from flask import Response
+from flask import Response, request
 from marshmallow import Schema, fields
 
 from auxo.service.call import Call
 from auxo.service.operations import FILES, JSON, Routes, as_json, no_content
 from auxo.service.routes.listing import Expiring, PageQuery, expiry, lifetime_ms, moment, page
-from auxo.shared.cohort.cohort import Column, Measure
+from auxo.shared.cohort.cohort import Cohort, Column, Measure
 from auxo.shared.cohort.read import read_files
 from auxo.shared.core import codec
+from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice
 from auxo.shared.jobs.options import about
 from auxo.shared.jobs.reading import ReadingSchema, read_options
@@ -63,9 +64,9 @@ class DeleteQuery(Schema):
 def upload_dataset(call: Call) -> Response:
     """The body is a file, or several as a form. The format is told from the content."""
     once = call.idempotency()
-    record = call.holdings.datasets.replay(once)
+    record = call.holdings.datasets.admit(once)
     if not record:
-        cohort = read_files(call.files, read_options(call.query), call.limits)
+        cohort = _read(call)
         summary = {
             "children": np.count_nonzero(np.bincount(cohort.child)),
             "measures": cohort.measures,
@@ -97,6 +98,15 @@ def delete_dataset(call: Call, id: str) -> Response:
     """A job keeps its data until it is deleted too."""
     call.audit["jobs"] = call.holdings.datasets.delete(id, with_jobs=call.query["jobs"])
     return no_content()
+
+
+def _read(call: Call) -> Cohort:
+    try:
+        return read_files(call.files, read_options(call.query), call.limits)
+    except InputError as error:
+        if request.mimetype == "application/x-www-form-urlencoded" and b"\n" not in call.body:
+            error.message += " The body has no line breaks: with curl, use --data-binary."
+        raise
 
 
 def _shown(call: Call, record: DatasetRecord) -> Dataset:

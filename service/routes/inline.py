@@ -7,12 +7,13 @@ from typing import Any
 import msgspec
 from marshmallow import Schema, fields
 
-from auxo.service.bodies import turn_for_large_input
 from auxo.service.call import Call
+from auxo.service.turns import READING
 from auxo.shared.cohort.cohort import Cohort
 from auxo.shared.cohort.options import ReadOptions
 from auxo.shared.cohort.read import empty_cohort, read_rows
-from auxo.shared.core.errors import InputError
+from auxo.shared.core import codec
+from auxo.shared.core.errors import InputError, NotFoundError
 from auxo.shared.jobs.options import about
 from auxo.shared.jobs.reading import ReadingSchema, read_options
 from auxo.shared.jobs.runner import fields_of, load_options
@@ -21,7 +22,6 @@ EXAMPLE_ROWS = [
     {"id": "007", "sex": "female", "age_years": 4.5, "height_cm": 101.5, "weight_kg": 15.9},
     {"id": "007", "sex": "female", "age_years": 6.0, "height_cm": 111.0, "weight_kg": 19.2},
 ]
-_MANY_ROWS = 100_000
 _PLAIN = ReadOptions()
 
 
@@ -77,9 +77,12 @@ def _take_cohort(call: Call, body: dict[str, Any], max_rows: str, required: bool
 
 
 def _stored(call: Call, dataset: str, max_rows: str) -> Cohort:
-    record = call.holdings.datasets.get(dataset)
+    try:
+        record = call.holdings.datasets.get(dataset)
+    except NotFoundError as error:
+        error.option = "dataset"
+        raise
     call.audit["dataset"] = record.id
     call.limits.check(max_rows, record.rows, "rows for this call")
-    if record.rows > _MANY_ROWS:
-        call.until_answered.enter_context(turn_for_large_input())
-    return call.holdings.cohort(dataset)
+    blob = call.holdings.datasets.blob(dataset, "cohort")
+    return codec.unpack(call.stored(blob, READING), Cohort)

@@ -1,7 +1,6 @@
 """Following, cancelling and deleting jobs."""
 
 import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,7 +11,6 @@ from marshmallow import fields, validate
 from auxo.service.call import Call
 from auxo.service.operations import JSON, Routes, as_json, no_content
 from auxo.service.routes.listing import PageQuery, expiry, moment, page
-from auxo.shared.core.errors import NotFoundError, UnavailableError
 from auxo.shared.core.notices import Notice
 from auxo.shared.jobs.options import about
 from auxo.shared.jobs.registry import KIND_NAMES
@@ -91,11 +89,10 @@ def delete_job(call: Call, id: str) -> Response:
 
 
 def awaited(call: Call, job: JobRecord) -> JobRecord:
-    """The job after the wait that the caller prefers; as it was, if the wait is cut short."""
+    """The job after the wait that the caller prefers, or at once if too many are waiting."""
     if call.wait_seconds and _waiters.acquire(blocking=False):
         call.until_answered.callback(_waiters.release)
-        with suppress(UnavailableError, NotFoundError):
-            return call.holdings.jobs.wait(job, call.wait_seconds)
+        return call.holdings.jobs.wait(job, call.wait_seconds)
     return job
 
 

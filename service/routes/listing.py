@@ -29,7 +29,10 @@ class Expiring(Schema):
     expires_in_days = fields.Float(
         load_default=None,
         validate=validate.Range(0, 36_500, min_inclusive=False),
-        **about("Erase it this long after the upload, or after the job ends. Default: never."),
+        **about(
+            "Delete it this long after the upload, or after the job ends. Default: never. "
+            "A dataset's rows stay for as long as a job that used them."
+        ),
     )
 
 

@@ -14,7 +14,7 @@ from auxo.service.operations import FILES, JSON, Routes, as_json, no_content
 from auxo.service.routes.listing import PageQuery
 from auxo.shared.core.errors import InputError, NotFoundError
 from auxo.shared.jobs.options import about
-from auxo.shared.jobs.publishing import LeftOut, for_publication
+from auxo.shared.jobs.publishing import MIN_CHILDREN, LeftOut, for_publication
 from auxo.shared.jobs.runner import load_options
 from auxo.shared.jobs.sources import TABLE, Source
 from auxo.shared.references.builtin import BUILTIN_NAMES
@@ -49,9 +49,11 @@ class PublishRequest(Schema):
     job = fields.String(required=True, **about("The id of a chart or norm job."))
     group = fields.String(load_default=None, **about("Publish only this group."))
     min_children = fields.Integer(
-        load_default=5,
+        load_default=None,
         validate=validate.Range(1),
-        **about("Without `group`, the groups with fewer children are listed and left out."),
+        **about(
+            f"Smaller groups are listed and left out. Default: {MIN_CHILDREN}, without `group`."
+        ),
     )
 
 

@@ -9,6 +9,7 @@ from marshmallow import Schema, fields, validate
 
 from auxo.service.call import Call
 from auxo.service.operations import JSON, Routes, as_csv
+from auxo.service.turns import ANSWERING
 from auxo.shared.cohort.cohort import MEASURES, SEXES
 from auxo.shared.core import codec
 from auxo.shared.core.errors import NotFoundError
@@ -100,7 +101,7 @@ def media_type_of(format: str) -> str:
 
 def _stored(call: Call, id: str) -> tuple[str, bytes]:
     holdings = call.holdings
-    return holdings.succeeded(id).kind, holdings.store.read(holdings.jobs.blob(id, "result"))
+    return holdings.succeeded(id).kind, call.stored(holdings.jobs.blob(id, "result"), ANSWERING)
 
 
 def _opened(call: Call, id: str) -> tuple[Views[Any], Output[Any]]:
@@ -112,7 +113,10 @@ def _opened(call: Call, id: str) -> tuple[Views[Any], Output[Any]]:
 
 def _table(call: Call, id: str, name: str) -> pa.Table:
     views, output = _opened(call, id)
-    return _named(views.tables, name)(output, Selection(**call.query))
+    table = _named(views.tables, name)(output, Selection(**call.query))
+    for column in {"group", "id"} & call.query.keys() - set(table.column_names):
+        raise NotFoundError("nothing_selected", f"This table has no {column}.", option=column)
+    return table
 
 
 def _named(choices: Mapping[str, T], name: str) -> T:

@@ -1,5 +1,6 @@
 """For each kind of job, the call that queues it; for some, also one that answers at once."""
 
+from contextlib import suppress
 from functools import partial, update_wrapper
 from typing import Any
 
@@ -11,6 +12,7 @@ from auxo.service.routes.inline import EXAMPLE_ROWS, DataSchema, read_request, t
 from auxo.service.routes.jobs import Job, awaited, shown
 from auxo.service.routes.listing import Expiring, lifetime_ms
 from auxo.shared.core import codec
+from auxo.shared.core.errors import NotFoundError, UnavailableError
 from auxo.shared.jobs.kind import Kind
 from auxo.shared.jobs.registry import all_kinds
 from auxo.shared.jobs.runner import Order, load_options, plan, run_whole, take_order
@@ -24,10 +26,12 @@ routes = Routes("Analyses")
 def submit(kind: Kind[Any, Any], call: Call) -> Response:
     """The answer comes once the job is safely stored. Follow it at `Location`."""
     once = call.idempotency()
-    job = call.holdings.jobs.replay(once) or _queue(kind, call, once)
+    job = call.holdings.jobs.admit(once) or _queue(kind, call, once)
     call.audit["id"] = job.id
     call.let_go()
-    return as_json(shown(call, awaited(call, job)), 202, Location=f"/v1/jobs/{job.id}")
+    with suppress(UnavailableError, NotFoundError):  # it was accepted, whatever came after
+        job = awaited(call, job)
+    return as_json(shown(call, job), 202, Location=f"/v1/jobs/{job.id}")
 
 
 def answer_at_once(kind: Kind[Any, Any], call: Call) -> Response:

@@ -18,7 +18,7 @@ class Limits:
     max_columns: int = 1_000
     max_immediate_rows: int = 100_000
     max_fits: int = 100_000
-    max_stored_bytes: int = 4 * 2**30  # per owner; 0 is unlimited
+    max_stored_bytes: int = 4 * 2**30  # per owner; with S3 the default is 0, for no limit
     max_unfinished_jobs: int = 1_000
     max_job_seconds: int = 3_600
     max_job_memory_bytes: int = 4 * 2**30  # per part

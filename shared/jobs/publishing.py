@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from auxo.shared.core.errors import InputError
 from auxo.shared.references.reference import Reference
 
+MIN_CHILDREN = 5
+
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -17,14 +19,17 @@ class LeftOut:
 
 
 def for_publication(
-    reference: Reference, group: str | None, min_children: int
+    reference: Reference, group: str | None, min_children: int | None
 ) -> tuple[Reference, list[LeftOut]]:
-    """The one group asked for, or else every group with enough children."""
+    """The groups with enough children. For one that is asked for, any number is, by default."""
     sizes = reference.groups()
+    min_children = min_children or (MIN_CHILDREN if group is None else 1)
     if group is not None:
         if group not in sizes:
-            raise InputError("unknown_group", "The job has no chart for that group.", option="group")
-        return reference.select([group]), []
+            raise InputError(
+                "unknown_group", "The job has no chart for that group.", option="group"
+            )
+        sizes = {group: sizes[group]}
     message = f"Fewer than {min_children} children (`min_children`)."
     left_out = [
         LeftOut(name, children, "too_few_children", message)

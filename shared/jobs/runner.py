@@ -112,7 +112,9 @@ def find_builtin(name: str) -> Source:
 
     if name not in BUILTIN_NAMES:
         known = ", ".join(BUILTIN_NAMES)
-        raise NotFoundError("unknown_source", f"Nothing has that name. Built in are: {known}.")
+        raise NotFoundError(
+            "unknown_source", f"No reference or file has that name. Built in are: {known}."
+        )
     return Source(name, BUILTIN)
 
 

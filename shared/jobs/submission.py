@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from auxo.shared.cohort.cohort import Cohort
-from auxo.shared.core import codec
-from auxo.shared.core.errors import ConflictError, InputError
+from auxo.shared.core.errors import ConflictError, InputError, NotFoundError
 from auxo.shared.jobs.kind import Part
 from auxo.shared.jobs.registry import kind_named
 from auxo.shared.jobs.runner import Order, find_builtin
@@ -44,9 +42,6 @@ class Holdings:
     def names(self) -> Names:
         return Names(self.store, self.owner)
 
-    def cohort(self, dataset: str) -> Cohort:
-        return codec.unpack(self.store.read(self.datasets.blob(dataset, "cohort")), Cohort)
-
     def succeeded(self, id: str) -> JobRecord:
         job = self.jobs.get(id)
         if job.status != "succeeded":
@@ -62,7 +57,11 @@ class Holdings:
             if not kind_named(kind).serves_as:
                 raise InputError("wrong_source", f"A {kind} job holds nothing fitted.")
             return _stored_source(self.store, name, kind, self.jobs.blob(name, "fitted"))
-        found = self.names.get(*name.split("@", 1))
+        try:
+            found = self.names.get(*name.split("@", 1))
+        except NotFoundError as error:
+            error.message += f" Built in are: {', '.join(BUILTIN_NAMES)}."
+            raise
         return _stored_source(self.store, found.pinned, found.origin, found.blob)
 
 

@@ -31,7 +31,8 @@ def redis_errors() -> Iterator[None]:
     try:
         yield
     except redis.RedisError as error:
-        state = "full" if isinstance(error, redis.OutOfMemoryError) else "not available"
+        is_full = isinstance(error, redis.OutOfMemoryError)
+        state = "full" if is_full else f"not available ({type(error).__name__})"
         raise UnavailableError("storage_unavailable", f"Redis is {state}.") from error
 
 

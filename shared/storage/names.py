@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from auxo.shared.storage.blobs import redis_errors
-from auxo.shared.storage.store import Store, as_record
+from auxo.shared.storage.store import Store, as_record, refusal
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Names:
         return as_record(published, Version)
 
     def get(self, name: str, version: str | None = None) -> Version:
+        if ":" in name or not (version is None or version.isdecimal()):
+            raise refusal("not_found")
         found = self.store.call("reference", owner=self.owner, name=name, version=version)
         return as_record(found, Version)
 

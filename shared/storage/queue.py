@@ -28,6 +28,10 @@ class Lease:
     spent_ms: int  # the job's running time so far
     more: bool  # other parts are waiting
 
+    @property
+    def token(self) -> str:
+        return self.id.split()[-1]
+
 
 @dataclass(frozen=True)
 class Queue:
@@ -54,9 +58,9 @@ class Queue:
         error_json = codec.to_json(error).decode()
         self.store.call("fail", lease=lease.id, error=error_json, max_tries=max_tries)
 
-    def give_back(self, lease: Lease, cause: str) -> None:
-        """For another worker to take. It does not count as a try."""
-        self.store.call("give_back", lease=lease.id, cause=cause)
+    def give_back(self, lease: Lease, cause: str, wasted_ms: int) -> None:
+        """For another worker to take. It counts neither as a try nor as running time."""
+        self.store.call("give_back", lease=lease.id, cause=cause, wasted_ms=wasted_ms)
 
     def sweep(self) -> int:
         """Take back lapsed leases, and note that a worker lives. Counts the waiting parts."""

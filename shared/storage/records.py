@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, get_args
 
 from auxo.shared.storage.blobs import redis_errors
-from auxo.shared.storage.store import Store, as_record
+from auxo.shared.storage.store import Store, as_record, refusal
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 STATUSES = get_args(Status)
@@ -77,9 +77,9 @@ class Records(Generic[R]):
             **asdict(once),
         )
 
-    def replay(self, once: Idempotency) -> R | None:
-        """What an earlier request with the same key made."""
-        found = once.idempotency_key and self._call("replay", **asdict(once))
+    def admit(self, once: Idempotency) -> R | None:
+        """What an earlier request with the same key made. Raises if there is no room for more."""
+        found = self._call("admit", **asdict(once))
         return as_record(found, self.shape) if found else None
 
     def get(self, id: str) -> R:
@@ -107,6 +107,8 @@ class Records(Generic[R]):
         return str(self._call("delete", id=id, with_jobs=with_jobs)["ids"]).split()
 
     def _call(self, operation: str, **arguments: object) -> Any:
+        if ":" in str(arguments.get("id")):  # it would reach into another key
+            raise refusal("not_found")
         return self.store.call(operation, type=self.noun, owner=self.owner, **arguments)
 
     def _record(self, operation: str, **arguments: object) -> R:

@@ -113,6 +113,32 @@ def test_a_bad_cell_costs_only_its_measurement(api):
     assert "birth" in early["message"]
 
 
+def test_usual_slips_get_advice(api):
+    flat = {
+        "data": HEADER.strip() + "a,F,4,100",
+        "headers": {"Content-Type": "application/x-www-form-urlencoded"},
+    }
+    assert "--data-binary" in api.refusal("POST /v1/datasets", 422, **flat)["message"]
+    assert "/v1/datasets" in api.refusal("POST /v1/jobs/chart", 400, data=HEADER)["message"]
+    assert "z-scores" in api.session.post(f"{api.url}/v1/jobs/charts").json()["detail"]
+    body = {"data": CHILD, "reference": "UK-WHO"}
+    assert "uk-who" in api.refusal("POST /v1/z-scores", 404, json=body)["message"]
+    assert api.refusal("POST /v1/z-scores", 404, json={"dataset": "nope"})["field"] == "dataset"
+    assert api.get("/v1/references/who/centiles?sex=male&group=&ages_years=")["curves"]
+    assert api.session.get(f"{api.url}/v1/jobs?{'a' * 9000}").json()["status"] in (400, 414)
+
+
+def test_odd_ids_and_filters_find_nothing(api):
+    dataset = api.upload("cohort.csv")
+    job = api.run("z-scores", dataset=dataset)
+    api.call(
+        "PUT /v1/references/odd", 201, data=api.call("GET /v1/references/turner/lms.csv").content
+    )
+    for path in (f"datasets/{dataset}:jobs", "references/odd@current", "references/odd:blobs@1"):
+        api.call(f"GET /v1/{path}", 404)
+    api.call(f"GET {job['links']['tables']['scores']}?group=GENE1", 404)
+
+
 def test_three_rows_are_refused_at_submission(api):
     rows = [CHILD[0] | {"id": n, "height_cm": 100 + n} for n in range(3)]
     assert "few" in api.refusal("POST /v1/jobs/chart", 422, json={"data": rows})["reason"]

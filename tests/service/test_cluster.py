@@ -44,6 +44,12 @@ def test_data_lives_in_s3_until_it_is_deleted(cluster, s3):
     until(lambda: s3.keys("cluster/bo/") == before)
 
 
+def test_a_host_set_to_another_store_is_refused(cluster, tmp_path):
+    with Auxo(tmp_path, "api", AUXO_REDIS_URL=cluster[2].url) as stray:
+        fault = Api(stray).refusal("POST /v1/jobs/z-scores", 503, json={"data": CHILD})
+    assert fault["reason"] == "other_storage"
+
+
 def test_nothing_is_accepted_while_s3_is_away(cluster, s3):
     api = Api(cluster[0])
     before = api.get("/v1/jobs")

@@ -63,3 +63,7 @@ def test_an_input_is_never_overwritten(auxo, tmp_path):
     (tmp_path / "scores.csv").write_bytes(original)
     assert "--out" in auxo("run z-scores scores.csv --out .", status=1)
     assert (tmp_path / "scores.csv").read_bytes() == original
+    auxo("run chart --splines scores.csv --measures height --out fit")
+    assert "--out" in auxo(
+        "run z-scores scores.csv --reference fit/result.json --out fit", status=1
+    )

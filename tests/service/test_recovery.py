@@ -103,6 +103,24 @@ def test_a_full_redis_refuses_work_and_still_lets_go(service, api):
     assert api.run("z-scores", data=CHILD)
 
 
+def test_a_result_with_no_room_waits_and_holds_up_no_other_job(service, api):
+    dataset = api.upload(
+        b"sex,age_years,bmi\n" + b"".join(b"F,4.%d,15\n" % n for n in range(200_000))
+    )
+    with redis.Redis.from_url(f"unix://{(service.data / 'redis.sock').resolve()}") as server:
+        server.config_set("maxmemory", server.info("memory")["used_memory"] + 2**21)
+        try:
+            large = until(
+                lambda: api.submit("z-scores", dataset=dataset), ignoring=(AssertionError,)
+            )
+            until(lambda: len(service.fitters_of(large)) > 1)
+            assert until(lambda: api.run("z-scores", data=CHILD), ignoring=(AssertionError,))
+        finally:
+            server.config_set("maxmemory", 0)
+        assert api.wait(large)["status"] == "succeeded"
+        until(lambda: not server.zcard("auxo:trash"))  # nothing half-written is left
+
+
 def test_a_silent_redis_gives_503(service, api):
     service.child("redis").send_signal(signal.SIGSTOP)
     try:

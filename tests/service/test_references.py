@@ -80,6 +80,7 @@ def test_small_groups_are_listed_and_left_out(api):
     assert (entry["groups"], [out["group"] for out in entry["left_out"]]) == (["many"], ["few"])
     api.call("PUT /v1/references/none", 422, json={"job": job, "min_children": 20})
     api.call("PUT /v1/references/none", 422, json={"job": job, "group": "other"})
+    api.call("PUT /v1/references/none", 422, json={"job": job, "group": "few", "min_children": 9})
     one = api.call("PUT /v1/references/one", 201, json={"job": job, "group": "few"}).json()
     assert one["groups"] == ["few"]
 

@@ -47,11 +47,20 @@ end
 
 -- Turns down an operation, and lets go of the blobs that were written for it.
 local function decline(blobs, answer)
-  for _, blob in pairs(blobs) do call('ZADD', key('trash'), ERASED, blob) end
+  for _, blob in pairs(blobs) do call('ZADD', key('trash'), 'XX', ERASED, blob) end
   return answer
 end
 
+-- Lets go of what was being written under a lease, once a last write has had time to land.
+local function abandon(lease)
+  local token = string.match(lease, '%S+$')
+  for _, blob in ipairs(call('ZRANGEBYSCORE', key('trash'), now, '+inf')) do
+    if string.find(blob, token, 1, true) then call('ZADD', key('trash'), now + 5000, blob) end
+  end
+end
+
 function ops.reserve(a)
+  call('SET', key('storage'), a.storage, 'NX')
   if over_quota(a.blobs, a.max_stored_bytes) then return {refused = 'max_stored_bytes'} end
   for _, blob in pairs(a.blobs) do call('ZADD', key('trash'), now + a.grace_ms, blob) end
 end

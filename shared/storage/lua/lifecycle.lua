@@ -29,6 +29,14 @@ local function declined(a, refused)
   if answer or refused then return decline(a.blobs, answer or {refused = refused}) end
 end
 
+local function crowded(a)
+  local is_full = call('SCARD', key('unfinished', a.owner)) >= a.max_unfinished_jobs
+  return a.type == 'job' and is_full and 'max_unfinished_jobs'
+end
+
+-- Asked before a request is read: what it made last time, or why it cannot be taken now.
+function ops.admit(a) return replayed(a) or crowded(a) and {refused = crowded(a)} end
+
 function ops.create_dataset(a)
   local answer = declined(a)
   if answer then return answer end
@@ -41,7 +49,7 @@ function ops.create_job(a)
   local dataset = a.fields.dataset
   local answer = declined(a,
     dataset and not visible({type = 'dataset', id = dataset, owner = a.owner}) and 'not_found'
-    or call('SCARD', key('unfinished', a.owner)) >= a.max_unfinished_jobs and 'max_unfinished_jobs')
+    or crowded(a))
   if answer then return answer end
   local name = create(a)
   save(name, {status = 'queued', progress = 0, spent_ms = 0})

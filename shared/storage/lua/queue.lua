@@ -47,11 +47,14 @@ end
 
 local function part_of(lease) return tonumber(string.match(lease, ' (%d+) ')) end
 
-local function give_back(lease, cause)
+-- The job goes to the back of its owner's queue, so one that cannot finish holds up no other.
+local function give_back(lease, cause, wasted_ms)
   local job = leased(lease)
   call('ZREM', key('leases'), lease)
+  abandon(lease)
   if not job then return end
-  enqueue(job, part_of(lease), part_of(lease), 0)
+  enqueue(job, part_of(lease), part_of(lease), now)
+  save(key('job', job.id), {spent_ms = math.max(0, job.spent_ms - (wasted_ms or 0))})
   count(table.concat({'retries', job.kind, cause}, ' '))
 end
 
@@ -124,12 +127,13 @@ function ops.fail(a)
     return give_back(a.lease, 'process_died')
   end
   call('ZREM', key('leases'), a.lease)
+  abandon(a.lease)
   if job then conclude(job, 'failed', a.error) end
 end
 
 function ops.give_back(a)
   even_if_full()
-  give_back(a.lease, a.cause)
+  give_back(a.lease, a.cause, a.wasted_ms)
 end
 
 function ops.sweep(a)

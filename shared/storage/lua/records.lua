@@ -49,8 +49,6 @@ local function erase(name)
   call('DEL', name)
 end
 
-ops.replay = replayed
-
 function ops.get(a) return visible(a) or {refused = 'not_found'} end
 
 function ops.blob(a)
