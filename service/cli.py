@@ -12,6 +12,12 @@ from auxo.shared.jobs.registry import KIND_NAMES
 if TYPE_CHECKING:
     import socket
 
+_RUNTIME = {
+    "OPENBLAS_NUM_THREADS": "1",  # parts are what runs in parallel
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "2",  # or each of the API's threads would keep its own freed memory
+    "MIMALLOC_ARENA_RESERVE": "64MiB",  # Arrow's allocator would reserve 1 GiB at a time
+}
 _host = click.option("--host", default="127.0.0.1", help="The address to listen on.")
 _port = click.option("--port", default=8000, type=click.IntRange(0, 65535), help="0 is any.")
 _workers = click.option(
@@ -85,8 +91,7 @@ def run() -> None:
 def main() -> Any:
     from auxo.shared.core.errors import AuxoError
 
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"  # parts are what runs in parallel
+    os.environ.update(_RUNTIME)
     gc.set_threshold(100_000)  # results are many small objects, with no cycles to collect
     try:
         return cli()
