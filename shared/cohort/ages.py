@@ -14,6 +14,12 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice
 
 OLDEST_YEARS = 120
+_FEWEST_TO_SHOW_WHOLE_YEARS = 10
+_WHOLE_YEARS = Notice(
+    "whole_years",
+    "Every age is a whole number of years, and is taken as exact. If these are completed years, "
+    "the children will seem larger than they are: give dates, or ages in months.",
+)
 _MISSING = Notice("missing_age", "The row has no age, and lacks a birth date or a date.")
 _NEGATIVE = Notice("negative_age", "The age is negative. Give age since birth, not corrected age.")
 _TOO_OLD = Notice("impossible_age", f"The age is over {OLDEST_YEARS} years.")
@@ -48,24 +54,33 @@ def read_age(sheet: Sheet, dates: Dates, children: Children) -> Reading:
     readings = column_readings(sheet, "age")
     if "birth_date" in dates.days:
         readings.insert(0, _between_dates(sheet, dates, children))
-    age = merge(readings)
+    unknown = Reading("", "age", "years", np.full(sheet.rows, np.nan), sheet.no_reasons)
+    age = merge(readings or [unknown])
     if np.count_nonzero((age.values >= 0) & (age.values <= OLDEST_YEARS)) == sheet.rows:
         return age
     age = age.within(0, np.inf, _NEGATIVE).within(0, OLDEST_YEARS, _TOO_OLD)
     return age.refusing(np.isnan(age.values), _MISSING)
 
 
+def whole_years(sheet: Sheet, age: Reading) -> list[Notice]:
+    """Ages that were cut to completed years make children seem large."""
+    if age.unit != "years" or sheet.rows < _FEWEST_TO_SHOW_WHOLE_YEARS:
+        return []
+    has_fractions = (age.values > np.floor(age.values)).any()
+    return [] if has_fractions or np.isnan(age.values).all() else [_WHOLE_YEARS]
+
+
 def _between_dates(sheet: Sheet, dates: Dates, children: Children) -> Reading:
     born, seen = dates.days["birth_date"].number, dates.days["date"].number
+    if sheet["birth_date"].raw.null_count:
+        born = children.once_given(born, np.isnan(born))
     years, reasons = (seen - born) / DAYS_PER_YEAR, sheet.no_reasons
     if np.count_nonzero((years >= 0) & (years < np.inf)) < sheet.rows:
         for part, days in dates.days.items():
             message = f"`{sheet[part].header}` cannot be read as a full date."
             reasons = reasons.add(np.isinf(days.number), Notice("unreadable_date", message))
         years = np.where(reasons.ok, years, UNREADABLE)
-        reasons, born = (
-            reasons.add(years < 0, _BEFORE_BIRTH),
-            np.where(np.isinf(born), np.nan, born),
-        )
+        reasons = reasons.add(years < 0, _BEFORE_BIRTH)
+        born = np.where(np.isinf(born), np.nan, born)
     reasons = children.doubt(born, 0, reasons, _TWO_BIRTHS)
     return Reading(sheet["date"].header, "age", "days", years, reasons)

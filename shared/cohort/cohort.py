@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from auxo.shared.cohort.cells import Cells, missing_value
 from auxo.shared.cohort.headers import IGNORE, MEANINGS, Meaning
+from auxo.shared.cohort.labels import labels_at
 from auxo.shared.cohort.options import DecimalMark
 from auxo.shared.cohort.units import BASE_UNITS, SIZES, convert
 from auxo.shared.cohort.units import DAYS_PER_YEAR as DAYS_PER_YEAR
@@ -124,9 +125,7 @@ class Cohort:
         if found and part == "id":
             return self.ids
         if found and part == "sex":
-            return pa.array(SEXES).take(
-                pa.array(self.male == 1, mask=np.isnan(self.male)).cast("i1")
-            )
+            return sex_labels(self.male)
         if found and part in SIZES:
             values, reasons = self.numbers(name)
             return pa.array(values.round(9), mask=~reasons.ok).cast(pa.string())
@@ -189,6 +188,10 @@ class Cohort:
         bad = bad[np.argsort(rows[bad], kind="stable")]
         listed = {"row": rows[bad] + 1, "id": self.ids.take(rows[bad])}
         return pa.table(listed | reasons.take(bad).columns())
+
+
+def sex_labels(male: Floats) -> pa.Array:
+    return labels_at(SEXES, np.fmin(male, len(SEXES)).astype(np.int64))
 
 
 def listed(columns: list[Column]) -> str:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -18,19 +19,25 @@ from auxo.shared.cohort.units import fold
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import InputError
 
-_TIME = r"(T|:|,? +(at +)?)\d{1,2}:\d\d.*"
+_TIME = r"(T|:|,? +(at +)?)\d{1,2}(:\d\d|\.\d\d\.\d\d[. ].*[AP]M).*"
 _NUMERIC = re.compile(r"(\d{1,4}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{1,4})\.?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:t?\d{4}|t?\d{6})?(?:z|[+-]\d{4})?")
 _SERIAL = re.compile(r"([1-7]\d{4})(?:[.,]\d+)?")  # a spreadsheet's days since 1900
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bof\b")
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
+_MONTH_NAMES = (  # folded: English, German, French and Dutch
+    "january januar janvier januari", "february februar fevrier februari",
+    "march marz mrz mars maart mrt", "april avril", "may mai mei", "june juni juin",
+    "july juli juillet", "august aout augustus", "september septembre",
+    "october oktober octobre", "november novembre", "december dezember decembre",
+)  # fmt: skip
 _MONTHS = {
     name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
     for length in (3, 4, 9)
+    if name[:length] != "jui"
 }
+_ORDER_IN_HEADER = re.compile(r"\b([dmy])\1*\W([dmy])\2*\W([dmy])\3*\b")
 _EPOCH = date(1970, 1, 1).toordinal()
 _SERIAL_OF_EPOCH = 25_569
 _TO_DATE = pc.CastOptions(pa.date32())
@@ -49,7 +56,7 @@ def read_dates(columns: Sequence[Cells], order: DateOrder | None) -> list[Days]:
         return plain
     distinct = [_without_times(cells) for cells in columns]
     headers = {t: c.header for c, (texts, _) in zip(columns, distinct, strict=True) for t in texts}
-    order = order or _order(headers)
+    order = order or _order_in_headers(columns) or _order(headers)
     days = {text: _days(text, order) for text in headers}
     return [_spread(np.array([days[text] for text in texts]), codes) for texts, codes in distinct]
 
@@ -67,38 +74,55 @@ def _spread(days: Floats, codes: Ints) -> Days:
 
 def _without_times(cells: Cells) -> tuple[list[str], Ints]:
     """The distinct dates, and each row's place among them."""
-    if b":" not in text_bytes(cells.raw):
+    text = text_bytes(cells.raw)
+    if b":" not in text and b"M" not in text:
         return cells.distinct()
     return Cells(cells.header, pc.replace_substring_regex(cells.raw, _TIME, "")).distinct()
 
 
+def _order_in_headers(columns: Sequence[Cells]) -> DateOrder | None:
+    """As in `DOB (dd/mm/yyyy)`, if every header says the same."""
+    found = (_ORDER_IN_HEADER.search(cells.header.lower()) for cells in columns)
+    said = {match and "".join(match.groups()) for match in found}
+    return next((order for order in get_args(DateOrder) if said == {order}), None)
+
+
 def _order(headers: dict[str, str]) -> DateOrder:
-    """The order that dates such as 31/01/2024 prove. `headers` gives each date's column."""
+    """The order that dates such as 31/01/2024 prove. `headers` gives each date's column.
+
+    A date with slashes proves nothing of one with dots, which another system has written.
+    """
     proofs: dict[DateOrder, str] = {}
-    doubtful = None
+    proved, doubtful = set(), dict[str, str]()  # by separator
     for text in headers:
-        days = {order: _days(text, order) for order in _orders_of(text)}
-        possible = {order: day for order, day in days.items() if math.isfinite(day)}
+        separator, orders = _orders_of(text)
+        possible = {order: day for order in orders if math.isfinite(day := _days(text, order))}
         if len(possible) == 1:
             proofs.setdefault(next(iter(possible)), text)
+            proved.add(separator)
         elif len(set(possible.values())) > 1:
-            doubtful = doubtful or text
-    if len(proofs) == 1 or not (proofs or doubtful):
-        return next(iter(proofs), "dmy")
-    example = doubtful or next(iter(proofs.values()))
-    cause = f"In `{headers[example]}`, day and month cannot be told apart in {example}."
-    if proofs:
+            doubtful.setdefault(separator, text)
+    if len(proofs) > 1:
         cause = f"The dates {' and '.join(proofs.values())} have day and month in other orders."
+        raise _ambiguous(cause, headers[next(iter(proofs.values()))])
+    for text in (text for separator, text in doubtful.items() if separator not in proved):
+        cause = f"In `{headers[text]}`, day and month cannot be told apart in {text}."
+        raise _ambiguous(cause, headers[text])
+    return next(iter(proofs), "dmy")
+
+
+def _ambiguous(cause: str, header: str) -> InputError:
     message = f"{cause} Set `date_order` to `dmy`, `mdy` or `ymd`."
-    raise InputError("ambiguous_date", message, option="date_order", column=headers[example])
+    return InputError("ambiguous_date", message, option="date_order", column=header)
 
 
-def _orders_of(text: str) -> tuple[DateOrder, ...]:
-    """The orders between which this spelling leaves a choice."""
+def _orders_of(text: str) -> tuple[str, tuple[DateOrder, ...]]:
+    """The date's separator, and the orders between which its spelling leaves a choice."""
     match = _NUMERIC.fullmatch(_normal(text))
     if match is None or len(match[1]) > 2:
-        return ()
-    return ("dmy", "mdy", "ymd") if match[2] == "-" and len(match[4]) < 3 else ("dmy", "mdy")
+        return "", ()
+    year_may_lead = match[2] == "-" and len(match[4]) < 3
+    return match[2], ("dmy", "mdy", "ymd") if year_may_lead else ("dmy", "mdy")
 
 
 def _days(text: str, order: DateOrder) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from auxo.shared.cohort.headers import meaning
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
 
@@ -14,6 +15,7 @@ _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _STRING = re.compile(rb'"[^"]*"?')
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
+_OF_A_CHILD = {"sex", "birth_date", "gestation"}
 _BYTES_PER_CONTAINER = 16  # no table or resource is denser, and each takes memory
 
 
@@ -39,11 +41,19 @@ def _records_in(document: dict[str, Any]) -> list[Any]:
         return [document]
     tables = [items for items in lists if items and isinstance(items[0], dict)]
     if len(tables) == 1:
-        return tables[0]
+        child = _child_in(document)
+        return [child | row if child and isinstance(row, dict) else row for row in tables[0]]
     if not tables and len(lists) == len(document) and len(set(map(len, lists))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
     message = "The JSON must be a list of rows, or an object that holds exactly one such list."
     raise InputError("invalid_json", message)
+
+
+def _child_in(document: dict[str, Any]) -> dict[str, Any]:
+    """What an object says of the child whose visits it lists. Nothing, if it only wraps rows."""
+    parts = {key: found.part for key in document if (found := meaning(key))}
+    child = {key: document[key] for key, part in parts.items() if part in ("id", *_OF_A_CHILD)}
+    return child if _OF_A_CHILD.intersection(parts.values()) else {}
 
 
 def _parse(decode: Callable[[bytes], Any], data: bytes, limits: Limits) -> Any:

@@ -62,7 +62,9 @@ def read_resources(resources: Sequence[Any], options: ReadOptions, limits: Limit
         elif resource["resourceType"] == "Observation":
             observations.append(resource)
     relevant = [_parse(each, Observation) for each in observations if _is_of_growth(each)]
-    findings = [f for each in _current(relevant) for f in _findings(each, patients)]
+    relevant = [each for each in relevant if each.is_of_subject]
+    current = _current([(_patient_of(each, n, patients), each) for n, each in enumerate(relevant)])
+    findings = [f for patient, each in current for f in _findings(each, patient, patients)]
     usable = _with_usable_status(findings, options.fhir_statuses)
     notices = list(_notices(findings, usable, len(observations) - len(relevant)))
     measured = [finding for finding in usable if finding.quantity != "gestation"]
@@ -71,6 +73,7 @@ def read_resources(resources: Sequence[Any], options: ReadOptions, limits: Limit
         raise InputError("empty_table", " ".join([message, *(n.message for n in notices)]))
     measured += _derived_bmis(measured)
     gestations = _gestations(usable, patients)
+    notices += _late_gestations(gestations.values(), patients)
     table = from_records([_row(f, patients, gestations) for f in measured], None, limits)
     reasons = patients.reasons([finding.patient for finding in measured])
     return replace(table, reasons=reasons, notices=notices)
@@ -104,21 +107,31 @@ def _quantity(part: Component) -> str | None:
     return next((_QUANTITIES[code] for code in part.code.loinc if code in _QUANTITIES), None)
 
 
-def _current(observations: list[Observation]) -> list[Observation]:
-    """An Observation that several exports hold counts once: its retraction, or its latest."""
+def _patient_of(each: Observation, place: int, patients: Patients) -> str:
+    """A contained Patient's id holds only inside its Observation, and so it is named after that."""
+    for resource in each.contained:
+        is_subject = each.subject.reference == f"#{resource.get('id')}"
+        if is_subject and resource.get("resourceType") == "Patient":
+            name = f"{each.id or place + 1}{each.subject.reference}"
+            patients.add(_parse(resource | {"id": name}, Patient), "")
+            return name
+    return patients.id_at(each.subject.reference)
+
+
+def _current(observations: list[tuple[str, Observation]]) -> list[tuple[str, Observation]]:
+    """A patient's Observation that several exports hold counts once: retracted, or as latest."""
     versions = defaultdict(list)
-    for place, each in enumerate(observations):
-        versions[each.id or place, each.subject.reference].append(each)
-    return [max(group, key=_precedence) for group in versions.values()]
+    for place, (patient, each) in enumerate(observations):
+        versions[patient, each.id or place].append(each)
+    return [(patient, max(group, key=_precedence)) for (patient, _), group in versions.items()]
 
 
-def _precedence(each: Observation) -> tuple[bool, str, int]:
+def _precedence(each: Observation) -> tuple[bool, float, int]:
     revision = _SETTLED.index(each.status) if each.status in _SETTLED else -1
-    return each.status == _RETRACTED, each.meta.last_updated, revision
+    return each.status == _RETRACTED, each.meta.updated, revision
 
 
-def _findings(each: Observation, patients: Patients) -> Iterator[_Finding]:
-    patient = patients.id_at(each.subject.reference)
+def _findings(each: Observation, patient: str, patients: Patients) -> Iterator[_Finding]:
     for part in (each, *each.component):
         if quantity := _quantity(part):
             at_birth = not _AT_BIRTH.isdisjoint(part.code.loinc)
@@ -154,7 +167,7 @@ def _notices(findings: list[_Finding], usable: list[_Finding], others: int) -> I
         message = f"{unknown} Observation(s) of unknown status were used. See `fhir_statuses`."
         yield Notice("status_unknown", message)
     if others:
-        yield Notice("other_observations", f"{others} Observation(s) are not of growth.")
+        yield Notice("other_observations", f"{others} Observation(s) are not of a patient's size.")
 
 
 def _derived_bmis(findings: list[_Finding]) -> list[_Finding]:
@@ -171,16 +184,20 @@ def _derived_bmis(findings: list[_Finding]) -> list[_Finding]:
     ]
 
 
-def _gestations(findings: list[_Finding], patients: Patients) -> dict[str, str]:
-    """The one coded as at birth, or else the first from infancy.
+def _gestations(findings: list[_Finding], patients: Patients) -> dict[str, _Finding]:
+    """For each patient, the one coded as at birth, or else the first from childhood.
 
-    Before birth it is a scan's; years later it is of the patient's own pregnancy.
+    Before birth it is a scan's; years later it is of the patient's own pregnancy. An undated one
+    is taken to be as old as the patient's first dated value.
     """
-    gestations: dict[str, str] = {}
-    for finding in sorted(findings, key=lambda f: (not f.at_birth, f.time, f.value or "")):
+    by_time = sorted(findings, key=lambda f: (f.time, f.value or ""))
+    first_seen = {f.patient: f.time for f in reversed(by_time) if f.time}
+    gestations: dict[str, _Finding] = {}
+    for finding in sorted(by_time, key=lambda f: not f.at_birth):
+        time = finding.time or first_seen.get(finding.patient, "")
         born = patients.person(finding.patient).birth_date
-        if finding.quantity == "gestation" and finding.value and _in_childhood(finding.time, born):
-            gestations.setdefault(finding.patient, f"{finding.value} {finding.unit or ''}")
+        if finding.quantity == "gestation" and finding.value and _in_childhood(time, born):
+            gestations.setdefault(finding.patient, finding)
     return gestations
 
 
@@ -190,16 +207,25 @@ def _in_childhood(time: str, born: str) -> bool:
     return time >= born and int(time[:4]) - int(born[:4]) < 10
 
 
+def _late_gestations(gestations: Iterable[_Finding], patients: Patients) -> Iterator[Notice]:
+    if late := sum(f.time[:10] > patients.person(f.patient).birth_date for f in gestations):
+        message = (
+            f"{late} patient(s) have a gestation dated after the day of birth. It is taken as that "
+            "at birth, which is wrong if it is the postmenstrual age on that date."
+        )
+        yield Notice("gestation_dated_later", message)
+
+
 def _row(
-    finding: _Finding, patients: Patients, gestations: dict[str, str]
+    finding: _Finding, patients: Patients, gestations: dict[str, _Finding]
 ) -> dict[str, str | None]:
-    person = patients.person(finding.patient)
+    person, gestation = patients.person(finding.patient), gestations.get(finding.patient)
     return {
         "id": finding.patient,
         "sex": person.sex,
         "birth_date": person.birth_date,
         "date": finding.time[:10],
-        "gestation": gestations.get(finding.patient),
+        "gestation": f"{gestation.value} {gestation.unit or ''}" if gestation else None,
         "measure": finding.quantity,
         "value": finding.value,
         "unit": finding.unit or "none",

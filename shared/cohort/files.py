@@ -33,6 +33,7 @@ _OTHER_FORMATS = {
     _ZIP: "an archive inside an archive",
 }
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError)
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _CHUNK_BYTES = 2**20
 
 
@@ -70,16 +71,14 @@ def _read(file: Unpacked, options: ReadOptions, limits: Limits) -> TextTable | l
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:
-    if not data.isascii() or encoding:
-        from charset_normalizer import from_bytes
+    from charset_normalizer import from_bytes
 
-        choices = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
-        match = from_bytes(data, cp_isolation=choices, threshold=100, preemptive_behaviour=False)
-        if not match:
-            message = "The file is not text in a known encoding. Name its `encoding`."
-            raise InputError("unknown_encoding", message, option="encoding")
-        data = str(match[0]).encode()
-    return data.replace(b"\0", b"")  # fixed-width exports pad with it
+    choices = [encoding] if encoding else _ENCODINGS
+    matches = from_bytes(data, cp_isolation=choices, threshold=100, preemptive_behaviour=False)
+    if not matches:
+        message = "The file is not text in a known encoding. Name its `encoding`."
+        raise InputError("unknown_encoding", message, option="encoding")
+    return str(matches[0]).encode().replace(b"\0", b"")  # fixed-width exports pad with NUL
 
 
 def _unsupported(what: str) -> InputError:

@@ -1,12 +1,14 @@
 """Which column plays which part, given all the headers and the caller's mapping."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from auxo.shared.cohort.cohort import Column, listed
 from auxo.shared.cohort.headers import IGNORE, MEANINGS, ROLES, Meaning, meaning
-from auxo.shared.cohort.units import SIZES
+from auxo.shared.cohort.units import REMAINDERS, SIZES, unit_named
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice
 
@@ -22,10 +24,6 @@ class Layout:
     parts: dict[str, list[Column]]  # a quantity may have several columns
     kept: list[str]
     notices: list[Notice]
-
-
-def understand(headers: tuple[str, ...], mapping: Mapping[str, str]) -> Layout:
-    return _understand(headers, tuple(mapping.items()))
 
 
 def mapped_roles(headers: Iterable[str], mapping: Mapping[str, str]) -> dict[str, str | None]:
@@ -45,16 +43,19 @@ def check(layout: Layout, mapping: Mapping[str, str]) -> None:
             raise InputError("duplicate_column", message, option="columns", column=columns[1].name)
     if "sex" not in layout.parts:
         raise _missing("sex", "`sex`", layout)
-    if "age" not in layout.parts and "birth_date" not in layout.parts:
+    only_names_children = layout.parts.keys() == {"id", "sex"} and not layout.kept
+    if not only_names_children and not layout.parts.keys() & {"age", "birth_date"}:
         needed = "`age_years`, `age_months` or `age_days`, nor both `birth_date` and `date`"
         raise _missing("age_years", needed, layout)
 
 
 @lru_cache(maxsize=128)
-def _understand(headers: tuple[str, ...], pairs: tuple[tuple[str, str], ...]) -> Layout:
+def understand(headers: tuple[str, ...], pairs: tuple[tuple[str, str], ...]) -> Layout:
+    """`pairs` are the items of the caller's mapping."""
     roles = mapped_roles(headers, dict(pairs))
     meant = {name: found for name, role in roles.items() if (found := meaning_given(name, role))}
     chosen = _surest(meant)
+    chosen |= {name: found for name, found in _remainders(headers, chosen) if not roles[name]}
     stray = {f"{f.part}_unit" for name, f in meant.items() if name not in chosen and not f.unit}
     chosen = _without_orphans({name: f for name, f in chosen.items() if f.part not in stray})
     columns = [_column(name, chosen.get(name), role) for name, role in roles.items()]
@@ -63,7 +64,8 @@ def _understand(headers: tuple[str, ...], pairs: tuple[tuple[str, str], ...]) ->
         if column.name in chosen:
             parts.setdefault(chosen[column.name].part, []).append(column)
     kept = [column.name for column in columns if column.role is None]
-    return Layout(columns, parts, kept, list(_passed_over(meant, chosen, parts)))
+    notices = [*_passed_over(meant, chosen, parts), *_missed(kept, parts)]
+    return Layout(columns, parts, kept, notices)
 
 
 def meaning_given(header: str, role: str | None) -> Meaning | None:
@@ -71,6 +73,18 @@ def meaning_given(header: str, role: str | None) -> Meaning | None:
     if role is None:
         return meaning(header)
     return Meaning(found.part, found.unit, _MAPPED) if (found := MEANINGS.get(role)) else None
+
+
+def _remainders(
+    headers: tuple[str, ...], chosen: dict[str, Meaning]
+) -> Iterator[tuple[str, Meaning]]:
+    """A header that is only a unit, such as `oz` after `Weight (lb)`, continues the one before."""
+    for before, header in pairwise(headers):
+        found = chosen.get(before)
+        if found and found.unit in REMAINDERS and len(header) > 1:
+            smaller = REMAINDERS[found.unit]
+            if unit_named(header, found.part) == smaller:
+                yield header, replace(found, unit=smaller)
 
 
 def _surest(meant: dict[str, Meaning]) -> dict[str, Meaning]:
@@ -109,6 +123,16 @@ def _passed_over(
             used = parts[found.part][0].name
             message = f"`{used}` was read as the {found.part}, not `{name}`. `columns` can choose."
             yield Notice("column_passed_over", message)
+
+
+def _missed(kept: list[str], parts: dict[str, list[Column]]) -> Iterator[Notice]:
+    """Without these two parts there are scores all the same, but they may be wrong."""
+    wanted = {"gestation": "gest"} | ({"unit": "unit"} if "value" in parts else {})
+    for part, stem in wanted.items():
+        names = [name for name in kept if re.search(f"(?<![a-z]){stem}", name.lower())]
+        if names and part not in parts:
+            message = f"`{names[0]}` was not read. If it is the {part}, map it in `columns`."
+            yield Notice("column_not_understood", message)
 
 
 def _check_mapping(mapping: Mapping[str, str], layout: Layout) -> None:

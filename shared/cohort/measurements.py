@@ -108,23 +108,25 @@ def _why_bare(sheet: Sheet, bare: Bools) -> Reasons:
 def _long_readings(sheet: Sheet) -> Iterator[Reading]:
     """A measure is named as a header would be, so `Weight (g)` brings its unit."""
     texts, codes = sheet["measure"].distinct()
-    meant = [_measure_named(text) for text in texts]
+    meant = [measure_named(text) for text in texts]
     for each in dict.fromkeys(filter(None, meant)):
         rows = np.array([found == each for found in meant])[codes]
-        yield _long_reading(sheet, each.part, each.unit or BASE_UNITS[each.part], rows)
+        yield _long_reading(sheet, each.part, each.unit, rows)
 
 
-def _measure_named(text: str) -> Meaning | None:
-    found = meaning(text) or meaning(f"{text} cm") or meaning(f"{text} kg")
-    return Meaning(found.part, found.unit) if found and found.part in MEASURES else None
+def measure_named(text: str) -> Meaning | None:
+    found = meaning(text)
+    if not found and (found := meaning(f"{text} cm") or meaning(f"{text} kg")):
+        found = replace(found, unit=None)  # `Length` is a measure here, whatever its unit
+    return replace(found, rank=0) if found and found.part in MEASURES else None
 
 
-def _long_reading(sheet: Sheet, measure: str, unit: str, rows: Bools) -> Reading:
-    cells = sheet["value"].take(rows)
+def _long_reading(sheet: Sheet, measure: str, stated: str | None, rows: Bools) -> Reading:
+    cells, unit = sheet["value"].take(rows), stated or BASE_UNITS[measure]
     values, index = np.full(sheet.rows, np.nan), np.full(sheet.rows, -1)
     known: tuple[Notice, ...] = ()
     if units := sheet.get("unit"):
-        own = with_units(cells, measure, unit, units.take(rows))
+        own = with_units(cells, measure, units.take(rows), stated, unit)
         values[rows], index[rows], known = own.values, own.reasons.index, own.reasons.known
     else:
         values[rows] = cells.amounts(measure, unit)

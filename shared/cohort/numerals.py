@@ -24,7 +24,16 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*((?!\1)[.,]\d
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(?![\d.,eE])")
 _DECIMAL = re.compile(r"[+-]?(?:\d*|[1-9]\d{0,2}[., ]\d{3})([.,])\d+ ?[a-zA-Z]*")
 _TERM = re.compile(r"""(\d[\d.,]*(?: \d{3}\b[\d.,]*)?) ?(kg/m\^?2|[a-z]+|'(?!\d{3})|")\.?,? ?""")
-_WEEKS_AND_DAYS = re.compile(r"(\d\d) ?(?:w[a-z]*)? ?(?:\+ ?([0-6])|\b([0-6])/7)(?:/40)? ?[a-z]*")
+_WEEKS_AND_DAYS = re.compile(
+    r"(\d\d) ?(?:w[a-z]* ?\+?|\+|(?= \d/7)) ?([0-6])(?:/7)?(?:/40)? ?[a-z]*"
+)
+_AT_TERM = ("term", "fullterm")
+_REWRITES = (
+    (re.compile(r" ?\(\d.*\)$"), ""),  # 40 kg (88 lb 3 oz)
+    (re.compile(r"(?<=[a-z])\.o\.$| old$"), ""),  # 5 y.o.
+    (re.compile(r"^(\d' ?[\d.]+)('')?$"), r'\1"'),  # 4'11
+    (re.compile(r"^(\d\d)/40$"), r"\1w"),
+)
 _SIGNS = str.maketrans("−’”", "-'\"")  # noqa: RUF001
 _FEET_AND_INCHES = {"'": "ft", '"': "in"}
 _LONGEST = 50
@@ -47,6 +56,11 @@ def is_number(text: str) -> bool:
     return math.isfinite(read_number(text, None))
 
 
+def is_empty(text: str) -> bool:
+    """A cell that holds nothing, not even a word such as `unknown`."""
+    return not text.strip("-–—./?_ ")
+
+
 def plain_numbers(texts: list[str | None]) -> Floats | None:
     """None unless each is missing, or written as a program would."""
     try:
@@ -63,8 +77,7 @@ def read_number(text: str, mark: DecimalMark | None) -> float:
         return float(text.replace(",", "."))
     if grouped := _GROUPED.fullmatch(text):
         return float(text.replace(grouped[1], "").replace(",", "."))
-    is_empty = not text.strip("-–—./?_ ") or _NO_VALUE.fullmatch(fold(text))
-    return math.nan if is_empty else UNREADABLE
+    return math.nan if is_empty(text) or _NO_VALUE.fullmatch(fold(text)) else UNREADABLE
 
 
 def read_amount(text: str, mark: DecimalMark | None, quantity: str, unit: str | None) -> float:
@@ -74,8 +87,12 @@ def read_amount(text: str, mark: DecimalMark | None, quantity: str, unit: str | 
         return convert(number, quantity, unit) if unit else UNREADABLE
     text = _normal(text).lower()
     if quantity == "gestation" and (match := _WEEKS_AND_DAYS.fullmatch(text)):
-        return int(match[1]) + int(match[2] or match[3]) / 7
-    if math.isnan(number) or _TERM.sub("", text):
+        return int(match[1]) + int(match[2]) / 7
+    if quantity == "gestation" and fold(text) in _AT_TERM:
+        return math.nan  # any of 37 to 42 weeks, so 40 is flagged as assumed
+    for spelling, usual in _REWRITES:
+        text = spelling.sub(usual, text)
+    if math.isnan(number) or not text or _TERM.sub("", text):
         return number
     return _sum_of_terms(_TERM.findall(text), mark, quantity)
 

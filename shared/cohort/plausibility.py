@@ -2,21 +2,24 @@
 
 It does if most of its values are far from any usual size, and in another unit nearly all would be
 ordinary. One strange value proves nothing, and neither does a cohort that is merely small.
+A real child can be as small as one a twelfth of its age, or weigh in kilograms what others do in
+pounds. Where too few children show this, their values are kept, with a notice.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from auxo.shared.cohort.children import GESTATION_WEEKS
+from auxo.shared.cohort.gestations import GESTATION_WEEKS
 from auxo.shared.cohort.readings import Reading, Sheet
 from auxo.shared.cohort.units import SIZES
 from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.core.errors import InputError
+from auxo.shared.core.notices import Notice
 
 _FEWEST_VALUES = 3
-_FEWEST_CHILDREN_FOR_POUNDS = 5  # one child may well weigh twice the usual
+_FEWEST_CHILDREN = {"months": 2, "lb": 5}  # to refuse a column that looks like these
 _MOST, _NEARLY_ALL = 0.6, 0.75
 _MOST_ROWS = 5_000
 _SURELY_ADULT_YEARS = 30
@@ -75,43 +78,59 @@ class _Sample:
 
 def check_units(
     sheet: Sheet, measures: Iterable[Reading], age: Reading, gestation: Reading, children: int
-) -> None:
+) -> list[Notice]:
     if sheet.rows < _FEWEST_VALUES or not sheet.options.check_units:
-        return
-    if gestation.reasons.known:
-        _check_gestation(gestation)
+        return []
+    notices = []
+    for reading, unit in _suspects(sheet, measures, age, gestation):
+        error = _contradiction(reading, unit)
+        if children >= _FEWEST_CHILDREN.get(unit, 0):
+            raise error
+        notices.append(Notice("doubtful_unit", error.message))
+    return notices
+
+
+def _suspects(
+    sheet: Sheet, measures: Iterable[Reading], age: Reading, gestation: Reading
+) -> Iterator[tuple[Reading, str]]:
+    """Each column that contradicts its unit, with the unit that it looks like."""
+    if gestation.reasons.known and _looks_like_days(gestation):
+        yield gestation, "days"
     sized = [reading for reading in measures if reading.quantity in _SIZES]
     if not any(_may_be_strange(reading, age) for reading in sized):
         return
     samples = [_sample(reading, age, gestation) for reading in sized]
     samples = [sample for sample in samples if len(sample.values) >= _FEWEST_VALUES]
-    if samples and "birth_date" not in sheet.parts:
-        _check_age(age, samples)
-    for sample in samples:
-        _check_measure(sample, children)
-
-
-def _check_gestation(gestation: Reading) -> None:
-    weeks = gestation.values[np.isfinite(gestation.values)]
-    if len(weeks) >= _FEWEST_VALUES and _between(weeks / 7, GESTATION_WEEKS).mean() > _NEARLY_ALL:
-        raise _contradiction(gestation, "days")
-
-
-def _check_age(age: Reading, samples: list[_Sample]) -> None:
-    if np.concatenate([sample.strange() for sample in samples]).mean() <= _MOST:
+    if samples and "birth_date" not in sheet.parts and (unit := _likelier_age_unit(age, samples)):
+        yield age, unit
         return
-    for unit, factor in _other_units(age):
-        if np.concatenate([sample.ordinary(1, factor) for sample in samples]).mean() > _NEARLY_ALL:
-            raise _contradiction(age, unit)
+    yield from ((each.reading, unit) for each in samples if (unit := _likelier_unit(each)))
 
 
-def _check_measure(sample: _Sample, children: int) -> None:
+def _looks_like_days(gestation: Reading) -> bool:
+    weeks = gestation.values[np.isfinite(gestation.values)] / 7
+    return len(weeks) >= _FEWEST_VALUES and _share([_between(weeks, GESTATION_WEEKS)]) > _NEARLY_ALL
+
+
+def _likelier_age_unit(age: Reading, samples: list[_Sample]) -> str | None:
+    if _share([sample.strange() for sample in samples]) <= _MOST:
+        return None
+    shares = {
+        unit: _share([sample.ordinary(age_factor=factor) for sample in samples])
+        for unit, factor in _other_units(age)
+    }
+    return next((unit for unit, share in shares.items() if share > _NEARLY_ALL), None)
+
+
+def _likelier_unit(sample: _Sample) -> str | None:
     if sample.strange().mean() <= _MOST:
-        return
-    for unit, factor in _other_units(sample.reading):
-        enough = unit != "lb" or children >= _FEWEST_CHILDREN_FOR_POUNDS
-        if enough and sample.ordinary(factor).mean() > _NEARLY_ALL:
-            raise _contradiction(sample.reading, unit)
+        return None
+    others = _other_units(sample.reading)
+    return next((u for u, factor in others if sample.ordinary(factor).mean() > _NEARLY_ALL), None)
+
+
+def _share(parts: list[Bools]) -> float:
+    return float(np.concatenate(parts).mean())
 
 
 def _may_be_strange(reading: Reading, age: Reading) -> bool:

@@ -2,24 +2,25 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.ages import read_age, read_visit_dates
-from auxo.shared.cohort.children import read_children, read_gestation, read_sex, spoiled_ids
-from auxo.shared.cohort.cohort import Cohort, Measurements
+from auxo.shared.cohort.ages import read_age, read_visit_dates, whole_years
+from auxo.shared.cohort.children import read_children, spoiled_ids
+from auxo.shared.cohort.cohort import Cohort, Column, Measurements
 from auxo.shared.cohort.columnar import from_frame
-from auxo.shared.cohort.errors import ReadError
 from auxo.shared.cohort.files import read_tables
+from auxo.shared.cohort.gestations import read_gestation
 from auxo.shared.cohort.layout import Layout, check, understand
 from auxo.shared.cohort.measurements import list_measurements, read_measures
 from auxo.shared.cohort.options import DEFAULTS, LIMITS, ReadOptions
 from auxo.shared.cohort.plausibility import check_units
 from auxo.shared.cohort.readings import Sheet
+from auxo.shared.cohort.sexes import read_sex
 from auxo.shared.cohort.table import TEXT, TextTable, from_records
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
@@ -29,6 +30,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _JSON = msgspec.json.Encoder(enc_hook=str)
+
+
+@dataclass(eq=False)
+class ReadError(InputError):
+    """A fault in a whole column. `columns` shows the headers, so that a caller can map them."""
+
+    columns: list[Column] = field(default_factory=list, kw_only=True)
 
 
 def read_files(
@@ -75,7 +83,8 @@ def _sha256(content: Iterable[bytes], options: ReadOptions) -> str:
 
 
 def _read(table: TextTable, options: ReadOptions, sha256: str) -> Cohort:
-    layout = understand(tuple([cells.header for cells in table.columns]), options.columns)
+    headers = tuple([cells.header for cells in table.columns])
+    layout = understand(headers, tuple(options.columns.items()))
     try:
         if not table.rows:
             raise InputError("empty_table", "The table is empty: it has no rows of data.")
@@ -83,7 +92,7 @@ def _read(table: TextTable, options: ReadOptions, sha256: str) -> Cohort:
         with np.errstate(all="ignore"):  # bad cells are NaN or infinite until they have reasons
             return _cohort(table, layout, options, sha256)
     except InputError as error:
-        place = {field.name: getattr(error, field.name) for field in fields(error)}
+        place = {each.name: getattr(error, each.name) for each in fields(error)}
         raise ReadError(**place, columns=list(layout.columns)) from None
 
 
@@ -96,7 +105,7 @@ def _cohort(table: TextTable, layout: Layout, options: ReadOptions, sha256: str)
     age = read_age(sheet, dates, children)
     gestation = read_gestation(sheet, children)
     measures = read_measures(sheet)
-    check_units(sheet, measures.values(), age, gestation, children.count)
+    doubts = check_units(sheet, measures.values(), age, gestation, children.count)
     reasons = spoiled_ids(children, table.reasons).merge(against_sex)
     reasons = reasons.merge(age.reasons).merge(gestation.reasons)
     others = {name: cells[name].text for name in layout.kept} | dates.as_text()
@@ -112,7 +121,7 @@ def _cohort(table: TextTable, layout: Layout, options: ReadOptions, sha256: str)
         list_measurements(sheet, measures, reasons),
         pa.table(others),
         list(layout.columns),
-        [*table.notices, *layout.notices, *dates.notices],
+        [*table.notices, *layout.notices, *dates.notices, *doubts, *whole_years(sheet, age)],
         sha256,
         table.columns[0].decimal_mark,
     )

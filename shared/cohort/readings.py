@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import permutations
 
 import numpy as np
 
-from auxo.shared.cohort.cells import Cells, unreadable_number
+from auxo.shared.cohort.cells import Cells, missing_value, unreadable_number
 from auxo.shared.cohort.cohort import Column
-from auxo.shared.cohort.numerals import is_number
+from auxo.shared.cohort.layout import mapped_roles
+from auxo.shared.cohort.numerals import UNREADABLE, is_number
 from auxo.shared.cohort.options import ReadOptions
-from auxo.shared.cohort.units import BASE_UNITS, SIZES, convert, unit_named
+from auxo.shared.cohort.units import BASE_UNITS, REMAINDERS, SIZES, convert, unit_named
 from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice, Reasons
@@ -59,25 +61,52 @@ class Reading:
 
 
 def column_readings(sheet: Sheet, quantity: str) -> list[Reading]:
-    return [_column_reading(sheet, quantity, column) for column in sheet.parts.get(quantity, ())]
+    """One for each column; but whole pounds and their ounces, or the like, make one together."""
+    readings = [_column_reading(sheet, quantity, each) for each in sheet.parts.get(quantity, ())]
+    for whole, rest in permutations(readings, 2):
+        if _is_remainder(whole, rest):
+            others = [each for each in readings if each is not whole and each is not rest]
+            return [_sum(whole, rest), *others]
+    if [each.unit for each in readings] == ["ft"]:
+        _refuse_bare_feet(sheet.cells[readings[0].header], sheet.options)
+    return readings
+
+
+def _is_remainder(whole: Reading, rest: Reading) -> bool:
+    if REMAINDERS.get(whole.unit) != rest.unit:
+        return False
+    one = convert(1.0, whole.quantity, whole.unit)
+    left_over = rest.values[np.isfinite(rest.values)]
+    counts = whole.values[np.isfinite(whole.values + rest.values)] / one
+    return bool(counts.any() and _are_whole(counts) and (left_over < one - 1e-9).all())
+
+
+def _sum(whole: Reading, rest: Reading) -> Reading:
+    """An empty remainder is zero, but an empty whole may be anything."""
+    has_rest = ~np.isnan(rest.values)
+    only_rest = has_rest & np.isnan(whole.values)
+    values = np.where(only_rest, UNREADABLE, whole.values + np.where(has_rest, rest.values, 0))
+    reasons = whole.reasons.merge(rest.reasons).add(only_rest, missing_value(whole.header))
+    reasons = reasons.add(np.isinf(rest.values), unreadable_number(rest.header))
+    return replace(whole, values=values, reasons=reasons)
 
 
 def _column_reading(sheet: Sheet, quantity: str, column: Column) -> Reading:
     cells, units = sheet.cells[column.name], sheet.get(f"{quantity}_unit")
-    values = cells.amounts(quantity, column.unit)
     if units:
-        reading = with_units(cells, quantity, column.unit, units)
-        message = f"`{units.header}` names another unit than `{cells.header}` does."
-        differ = np.isfinite(values) & (values != reading.values)
-        return reading.refusing(differ, Notice("conflicting_values", message))
+        return with_units(cells, quantity, units, stated=column.unit)
+    values = cells.amounts(quantity, column.unit)
     if not column.unit and not np.isfinite(values).any():
         _require_unit(cells, quantity)
     unit = column.unit or BASE_UNITS[quantity]
     return Reading(column.name, quantity, unit, values, sheet.no_reasons)
 
 
-def with_units(cells: Cells, quantity: str, default: str | None, units: Cells) -> Reading:
-    """Each row in the unit that `units` names for it."""
+def with_units(
+    cells: Cells, quantity: str, units: Cells, stated: str | None, default: str | None = None
+) -> Reading:
+    """Each row in the unit that `units` names for it, which must be the `stated` one, if any."""
+    default = stated or default
     texts, codes = units.distinct()
     named = np.array([(unit_named(text, quantity) if text else default) or "" for text in texts])
     values = np.empty(len(codes))
@@ -87,14 +116,29 @@ def with_units(cells: Cells, quantity: str, default: str | None, units: Cells) -
     unknown = (named == "")[codes] & np.isinf(values)
     message = f"`{units.header}` must be one of: {', '.join(SIZES[quantity])}."
     reasons = Reasons.none(len(codes)).add(unknown, Notice("unknown_unit", message))
+    if stated:
+        message = f"`{units.header}` names another unit than {stated}."
+        differ = (named != stated)[codes] & np.isfinite(values)
+        reasons = reasons.add(differ, Notice("conflicting_values", message))
     return Reading(cells.header, quantity, default or BASE_UNITS[quantity], values, reasons)
 
 
 def merge(readings: Sequence[Reading]) -> Reading:
     """Each row's value from the finest column that has one. The others must agree with it."""
-    if len(readings) == 1:
-        return readings[0]
-    return reduce(_fill, sorted(readings, key=lambda each: SIZES[each.quantity][each.unit]))
+    return readings[0] if len(readings) == 1 else reduce(_fill, sorted(readings, key=_coarseness))
+
+
+def _coarseness(reading: Reading) -> tuple[float, float]:
+    """The size of the column's last digit, if over a day, gram or millimetre; then of its unit."""
+    size = SIZES[reading.quantity][reading.unit]
+    written = reading.values[np.isfinite(reading.values)] if size > 1 else np.zeros(1)
+    written = convert(written, reading.quantity, BASE_UNITS[reading.quantity], reading.unit)
+    decimals = next((places for places in range(3) if _are_whole(written * 10**places)), 3)
+    return max(size / 10**decimals, 1), size
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return bool((np.abs(numbers - numbers.round()) < 1e-6).all())
 
 
 def _fill(fine: Reading, coarse: Reading) -> Reading:
@@ -130,3 +174,13 @@ def _require_unit(cells: Cells, quantity: str) -> None:
         roles = ", ".join(f"`{quantity}_{unit}`" for unit in SIZES[quantity])
         message = f"`{cells.header}` has no unit. Map it in `columns` to one of {roles}, or `keep`."
         raise InputError("missing_unit", message, option="columns", column=cells.header)
+
+
+def _refuse_bare_feet(cells: Cells, options: ReadOptions) -> None:
+    mapped = mapped_roles([cells.header], options.columns)[cells.header]
+    if not mapped and any(map(is_number, cells.distinct()[0])):
+        message = (
+            f"In `{cells.header}`, 4.11 could be decimal feet or 4 ft 11 in. Map its inches in "
+            "`columns` to `height_in`, or itself to `height_ft` if it holds decimal feet."
+        )
+        raise InputError("ambiguous_number", message, option="columns", column=cells.header)

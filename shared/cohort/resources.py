@@ -3,6 +3,7 @@
 Names, addresses and identifiers are not among them, so they go no further than the parser.
 """
 
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -45,6 +46,14 @@ class Extension(Element, frozen=True):
 
 class Meta(Element, frozen=True):
     last_updated: str = ""
+
+    @property
+    def updated(self) -> float:
+        """In seconds since 1970, since two servers' time zones do not sort as text."""
+        try:
+            return datetime.fromisoformat(self.last_updated).timestamp()
+        except (ValueError, OverflowError):
+            return 0
 
 
 class Period(Element, frozen=True):
@@ -103,10 +112,16 @@ class Observation(Component, frozen=True):
     meta: Meta = Meta()
     status: str = "unknown"
     subject: Reference = Reference()
+    focus: tuple[Reference, ...] = ()  # whom it is really of, such as a parent or a fetus
+    contained: tuple[dict[str, Any], ...] = ()
     effective_date_time: str | None = None
     effective_instant: str | None = None
     effective_period: Period = Period()
     component: tuple[Component, ...] = ()
+
+    @property
+    def is_of_subject(self) -> bool:
+        return all(each.reference == self.subject.reference for each in self.focus)
 
     @property
     def time(self) -> str:

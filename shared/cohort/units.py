@@ -19,6 +19,8 @@ SIZES: dict[str, dict[str, float]] = {
     "gestation": {"weeks": 7, "days": 1},
 }
 BASE_UNITS = {quantity: next(iter(sizes)) for quantity, sizes in SIZES.items()}
+# Units in which people give what is left over from a larger one: 7 lb 4 oz.
+REMAINDERS = {"lb": "oz", "ft": "in", "years": "months", "weeks": "days"}
 
 _WORDS = {  # folded, with the UCUM codes among them
     "cm": "cm cms centimetre centimetres centimeter centimeters",
@@ -31,10 +33,10 @@ _WORDS = {  # folded, with the UCUM codes among them
     "lb": "lb lbs pound pounds lbav",
     "oz": "oz ounce ounces ozav",
     "kg/m²": "kgm2 kgperm2",
-    "years": "y yr yrs year years a decimalyears",
-    "months": "m mo mos mon mth mths month months",
-    "weeks": "w wk wks week weeks",
-    "days": "d day days",
+    "years": "y yr yrs year years a decimalyears jahre ans jaar anos",
+    "months": "m mo mos mon mth mths month months monate mois maanden meses",
+    "weeks": "w wk wks week weeks wochen semaines weken semanas",
+    "days": "d day days tage jours dagen dias",
 }
 SPELLINGS = {
     quantity: {word: unit for unit in sizes for word in _WORDS[unit].split()}
@@ -47,7 +49,8 @@ Amount = TypeVar("Amount", float, Floats)
 
 def fold(text: str) -> str:
     """Without case, accents, spaces and punctuation: `Height (cm)` is `heightcm`."""
-    return _DECORATION.sub("", unicodedata.normalize("NFKD", text).casefold())
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    return _DECORATION.sub("", letters).replace("\N{LATIN SMALL LETTER DOTLESS I}", "i")
 
 
 def unit_named(text: str, quantity: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from auxo.shared.cohort.cohort import MEASURES, SEXES, Measure, Sex
+from auxo.shared.cohort.cohort import DAYS_PER_YEAR, MEASURES, SEXES, Measure, Sex
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.references.gestation import ROUNDING_YEARS
 from auxo.shared.references.lms import LMS
@@ -18,7 +18,7 @@ BEFORE_JOIN_YEARS = 1e-6  # this long before a join, the earlier segment holds
 _UNEVEN, _WILD_SWING = 5, 0.02  # an interval over its neighbour; a share of M or S
 _STRIDE_YEARS = 128.0  # between curves that are laid end to end
 _GRID_YEARS = np.concatenate(
-    [np.arange(-52, 13) * 7 / 365.25, np.arange(6, 48) / 24, np.arange(24, 1501) / 12]
+    [np.arange(-52, 13) * 7 / DAYS_PER_YEAR, np.arange(6, 48) / 24, np.arange(24, 1501) / 12]
 )  # weekly to three months, twice a month to two years, then monthly
 
 

@@ -1,6 +1,6 @@
 """Some rows of an uploaded LMS table, read strictly: the first bad cell refuses the table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
@@ -11,7 +11,6 @@ from auxo.shared.cohort.table import TextTable
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.errors import InputError
 
-T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
 INVALID = "invalid_lms_table"
 _LAYOUT = "An LMS table has the columns measure, sex, age_years, L, M and S."
@@ -48,20 +47,20 @@ class LmsSheet:
         self.require(name, within, f"must be a number from {low:g} to {high:g}")
         return values
 
-    def split(self, name: str, meanings: Mapping[str, T]) -> dict[T, Self]:
-        """The rows by what their word in this column means, in the order of `meanings`."""
-        words, codes = self._cells(name).distinct()
-        meant = [meanings.get(word.lower()) for word in words]
-        known = np.array([meaning is not None for meaning in meant], bool)
-        self.require(name, known[codes], f"must be one of: {', '.join(meanings)}")
-        present = [meaning for meaning in meanings.values() if meaning in meant]
-        return {m: self.take(np.flatnonzero((np.array(meant) == m)[codes])) for m in present}
+    def split(
+        self, name: str, choices: Sequence[Word], read: Callable[[str], str | None] = str.lower
+    ) -> dict[Word, Self]:
+        """The rows by the choice that `read` finds in this column, in the order of `choices`."""
+        texts, codes = self._cells(name).distinct()
+        meant = np.array([read(text) or "" for text in texts])[codes]
+        self.require(name, np.isin(meant, choices), f"must be one of: {', '.join(choices)}")
+        return {c: self.take(np.flatnonzero(meant == c)) for c in choices if c in meant}
 
     def setting(self, name: str, choices: tuple[Word, ...], default: Word) -> Word:
         """What an optional column says, which must be the same in all these rows."""
         if name not in self.columns:
             return default
-        said = self.split(name, {str(choice): choice for choice in choices})
+        said = self.split(name, choices)
         first = min(said, key=lambda choice: said[choice].rows[0])
         self.require(name, np.isin(self.rows, said[first].rows), f"must stay `{first}`")
         return first

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.cohort import MEASURES, SEXES, Cohort, Measure, Sex
+from auxo.shared.cohort.labels import labels_at
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import NotFoundError
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.references.gestation import Gestation, corrected_age
-from auxo.shared.references.labels import labels_at
 from auxo.shared.references.lms import LMS
 from auxo.shared.references.reference import Centiles, Coverage, Description, Scores
 from auxo.shared.references.segments import LmsCurve, Lookup

@@ -6,8 +6,11 @@ from typing import get_args
 
 import numpy as np
 
-from auxo.shared.cohort.cohort import DAYS_PER_YEAR, MEASURES, Measure, Sex
+from auxo.shared.cohort.cohort import DAYS_PER_YEAR, MEASURES, SEXES, Measure
 from auxo.shared.cohort.files import read_table
+from auxo.shared.cohort.measurements import measure_named
+from auxo.shared.cohort.sexes import sex_named
+from auxo.shared.cohort.units import BASE_UNITS, convert
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
@@ -23,16 +26,11 @@ from auxo.shared.references.sheet import INVALID, LmsSheet
 from auxo.shared.references.table import LmsReference
 
 _MAX_ROWS, _MAX_SEGMENTS = 200_000, 50
-_AGES_PER_YEAR = {"age_years": 1, "years": 1, "age_months": 12, "age_days": DAYS_PER_YEAR}
-_MEASURE_WORDS: dict[str, Measure] = {m: m for m in MEASURES} | {"ofc": "head_circumference"}
-_SEX_WORDS: dict[str, Sex] = {
-    **dict.fromkeys(("female", "f", "girl"), "female"),
-    **dict.fromkeys(("male", "m", "boy"), "male"),
-}
+_AGE_UNITS = {"age_years": "years", "years": "years", "age_months": "months", "age_days": "days"}
 _UK90_MEASURES = dict(zip(("ht", "wt", "bmi", "head"), MEASURES, strict=True))
-_UK90_SEXES: dict[str, Sex] = _SEX_WORDS | {"1": "male", "2": "female"}
+_UK90_SEXES = {"1": "male", "2": "female"}
 _MEDIANS = dict(zip(MEASURES, ((15, 250), (0.1, 250), (3, 80), (10, 80)), strict=True))  # cm, kg
-_READ = {*_AGES_PER_YEAR, "measure", "sex", "l", "m", "s", "sigma", "tails", "interpolation"}
+_READ = {*_AGE_UNITS, "measure", "sex", "l", "m", "s", "sigma", "tails", "interpolation"}
 
 
 def read_lms_table(
@@ -59,10 +57,17 @@ def _curves(sheet: LmsSheet) -> Iterator[LmsCurve]:
     uk90 = {
         m: _view(sheet, f".{k}") for k, m in _UK90_MEASURES.items() if f"m.{k}" in sheet.columns
     }
-    for measure, rows in (uk90 or _view(sheet).split("measure", _MEASURE_WORDS)).items():
-        for sex, own in rows.split("sex", _UK90_SEXES if uk90 else _SEX_WORDS).items():
+    codes = _UK90_SEXES if uk90 else {}
+    for measure, rows in (uk90 or _view(sheet).split("measure", MEASURES, _measure)).items():
+        for sex, own in rows.split("sex", SEXES, lambda t: sex_named(codes.get(t, t))).items():
             who_tails = own.setting("tails", ("lms", "who"), "lms") == "who"
             yield LmsCurve(measure, sex, _segments(own, measure), who_tails)
+
+
+def _measure(text: str) -> str | None:
+    """None for a name with another unit than M has, such as `height_in`."""
+    found = measure_named(text)
+    return found.part if found and found.unit in (None, BASE_UNITS[found.part]) else None
 
 
 def _view(sheet: LmsSheet, suffix: str = "") -> LmsSheet:
@@ -72,8 +77,8 @@ def _view(sheet: LmsSheet, suffix: str = "") -> LmsSheet:
 
 
 def _segments(sheet: LmsSheet, measure: Measure) -> list[Segment]:
-    age = next((name for name in _AGES_PER_YEAR if name in sheet.columns), "age_years")
-    per_year = _AGES_PER_YEAR[age]
+    age = next((name for name in _AGE_UNITS if name in sheet.columns), "age_years")
+    per_year = convert(1.0, "age", "years", _AGE_UNITS[age])
     ages = sheet.numbers(age, MIN_AGE_YEARS * per_year, MAX_AGE_YEARS * per_year) / per_year
     if len(np.unique(ages)) < len(ages):
         rule = "must not fall, since the order of rows tells the two sides of a join apart"

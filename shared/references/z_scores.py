@@ -9,10 +9,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import ndtr
 
-from auxo.shared.cohort.cohort import SEXES, Cohort, Sex
+from auxo.shared.cohort.cohort import Cohort, Sex, sex_labels
 from auxo.shared.core.arrays import Bools
 from auxo.shared.core.results import Result, rows_of
-from auxo.shared.references.labels import labels_at
 from auxo.shared.references.reference import Scores
 
 EXTREME_Z = 4.0
@@ -66,7 +65,7 @@ def score_table(
         "row": pa.array(scores.row + 1),
         "id": cohort.ids.take(rows),
         **_origins(cohort.others, rows),
-        "sex": labels_at(SEXES, np.fmin(cohort.male[scores.row], len(SEXES)).astype(np.int64)),
+        "sex": sex_labels(cohort.male[scores.row]),
         "measure": scores.measure,
         "value": pa.array(scores.value),
         "age_years": pa.array(cohort.age_years[scores.row]),

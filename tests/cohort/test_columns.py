@@ -92,9 +92,9 @@ def test_the_surer_of_two_headers_is_read_unless_the_other_is_mapped():
 def test_two_columns_of_one_quantity_must_agree():
     top = "sex,age_years,weight_lb,weight_oz\n"
     assert reasons(read(top + "F,0,7,116\nF,0,8,\n")) == [None, None]
-    assert refusal(read, top + "F,0,7,4\nF,0,8,1\n").code == "conflicting_columns"
+    assert refusal(read, top + "F,0,7,40\nF,0,8,19\n").code == "conflicting_columns"
     assert refusal(read, "sex,age_years,bmi,bmi\nF,5,15,19\nF,5,16,21\n").column == "bmi (2)"
-    assert refusal(read, "sex,age_years,age_months\nF,1,3\nF,1,4\n").code == "conflicting_columns"
+    assert refusal(read, "sex,age_years,age_months\nF,1,30\nF,1,40\n").code == "conflicting_columns"
 
 
 def test_long_rows():

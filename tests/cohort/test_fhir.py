@@ -130,6 +130,40 @@ def test_a_patients_own_pregnancy_is_not_her_gestation():
     assert entries(read(bundle(PATIENT, observation(), late)))[0][4] == -1
 
 
+def test_an_undated_gestation_is_a_childs_but_not_an_adults():
+    undated = observation("11884-4", 24, "wk", effectiveDateTime=None)
+    adult = observation(value=160, effectiveDateTime="2040-01-01")
+    assert entries(read(bundle(PATIENT, observation(), undated)))[0][4] == 24
+    assert entries(read(bundle(PATIENT, adult, undated)))[0][4] == -1
+
+
+def test_a_gestation_dated_after_the_birth_gets_a_notice():
+    for day, expected in (("2020-01-31", []), ("2020-04-01", ["gestation_dated_later"])):
+        gestation = observation("18185-9", 36, "wk", effectiveDateTime=day)
+        assert list(notices(read(bundle(PATIENT, observation(), gestation)))) == expected
+
+
+def test_a_parents_height_in_the_childs_record_is_not_the_childs():
+    mother = observation(value=165, focus=[{"reference": "RelatedPerson/m"}])
+    cohort = read(bundle(PATIENT, observation(), mother))
+    assert cohort.measurements.value.tolist() == [100]
+    assert "other_observations" in notices(cohort)
+
+
+def test_contained_patients_that_share_an_id_are_not_one_child():
+    people = PATIENT, PATIENT | {"gender": "male"}
+    held = [observation(subject={"reference": "#p1"}, contained=[each]) for each in people]
+    cohort = read(bundle(*held))
+    assert (cohort.male.tolist(), reasons(cohort)) == ([0, 1], [None, None])
+
+
+def test_the_latest_version_is_found_across_time_zones_and_forms_of_reference():
+    old = observation(id="a", meta={"lastUpdated": "2024-02-01T12:00:00+05:00"})
+    new = observation(id="a", value=102, meta={"lastUpdated": "2024-02-01T09:00:00Z"})
+    new["subject"] = {"reference": "https://example.org/Patient/p1"}
+    assert read(ndjson(PATIENT, old, new)).measurements.value.tolist() == [102]
+
+
 def test_sex_at_birth_comes_before_gender():
     url = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-birthsex"
     patient = PATIENT | {"extension": [{"url": url, "valueCode": "M"}]}
