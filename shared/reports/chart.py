@@ -9,14 +9,12 @@ import pyarrow as pa
 from auxo.shared.charts.lmsz import LmszSettings
 from auxo.shared.charts.results import Chart, ChartModel, ChartResult
 from auxo.shared.reports import chart_tables as tables
-from auxo.shared.reports.chart_figures import Panels, diagnostics, figure_of, grid, title
+from auxo.shared.reports.chart_figures import Panels, diagnostics, drawing, figure_of, title
 from auxo.shared.reports.chart_tables import ChartOutput
+from auxo.shared.reports.rows import excluded_section
 from auxo.shared.reports.views import Section, Selection, Views
 
 _MAX_IN_FULL, _SHOWN_OF_MANY, _BEST_CANDIDATES = 12, 4, 5
-_SOLID = "Solid: the 2nd, 50th and 98th centiles, with 95% bands."
-_LMSZ_KEY = f"{_SOLID} Dashed: the baseline's. Red: girls; teal: boys; black: both."
-_LMS_KEY = f"{_SOLID} Dashed: those by LMSz."
 _DETAILS = {"df", "deviance", "specificity_bic", "specificity_aic"}  # each section has its own
 _TABLES = {
     "charts": tables.summary,
@@ -32,8 +30,8 @@ def chart_views(method: str, settings: LmszSettings) -> Views[ChartResult]:
     if method == "lms":
         checks = {"centile_shares": tables.shares, "q_statistics": tables.q_statistics}
         figures = {
-            "chart": partial(figure_of, Panels.measurements, _SOLID),
-            "lms_over_lmsz": partial(figure_of, lambda one: one.over_lmsz(settings), _LMS_KEY),
+            "chart": partial(figure_of, Panels.measurements),
+            "lms_over_lmsz": partial(figure_of, lambda one: one.over_lmsz(settings)),
         }
         every_table = _TABLES | checks | {"fits": tables.lms_fits}
         return Views(
@@ -43,8 +41,8 @@ def chart_views(method: str, settings: LmszSettings) -> Views[ChartResult]:
         "LMSz growth charts",
         _TABLES | {"candidates": tables.candidates, "coefficients": tables.coefficients},
         {
-            "chart": partial(figure_of, Panels.measurements, _LMSZ_KEY),
-            "z_scale": partial(figure_of, Panels.z_scale, _LMSZ_KEY),
+            "chart": partial(figure_of, Panels.measurements),
+            "z_scale": partial(figure_of, Panels.z_scale),
         },
         report,
     )
@@ -61,7 +59,7 @@ def _report(settings: LmszSettings, output: ChartOutput, selection: Selection) -
         )
     overview = tables.summary(output, selection)
     overview = overview.select([name for name in overview.column_names if name not in _DETAILS])
-    sections = [Section("Summary", text, tables=[_tidy(overview)])]
+    sections = [Section("Summary", text, tables=[overview])]
     for chart in shown:
         own = replace(selection, group=chart.group, measure=chart.measure)
         panels = Panels.of(output, chart, own)
@@ -69,7 +67,9 @@ def _report(settings: LmszSettings, output: ChartOutput, selection: Selection) -
             sections.append(_lmsz_section(panels, chart.model, own, settings))
         else:
             sections.append(_lms_section(panels, own, settings))
-    return [*sections, *_left_out(output, selection)]
+    if len(skipped := tables.skipped(output, selection)):
+        sections.append(Section("Skipped charts", tables=[skipped]))
+    return sections + excluded_section(tables.excluded(output, selection))
 
 
 def _introduction(result: ChartResult, settings: LmszSettings) -> str:
@@ -92,7 +92,7 @@ def _lmsz_section(
         title(panels.chart),
         " ".join(_describe(panels.chart, model)),
         panels.chart.notices,
-        [grid(drawn, _LMSZ_KEY, len(drawn))] if drawn else [],
+        [drawing(drawn, len(drawn))] if drawn else [],
         [_unkeyed(tables.coefficients(output, selection)), _unkeyed(best)],
     )
 
@@ -132,7 +132,7 @@ def _lms_section(panels: Panels, selection: Selection, settings: LmszSettings) -
         title(panels.chart),
         _size(panels.chart),
         panels.chart.notices,
-        [grid(drawn, _LMS_KEY, len(drawn)), *checks] if drawn else [],
+        [drawing(drawn, len(drawn)), *checks] if drawn else [],
         [_unkeyed(table(output, selection)) for table in made],
     )
 
@@ -141,16 +141,5 @@ def _size(chart: Chart) -> str:
     return f"{chart.n:,} measurements of {chart.children:,} children."
 
 
-def _left_out(output: ChartOutput, selection: Selection) -> Iterator[Section]:
-    for heading, table in (("Skipped charts", tables.skipped), ("Rows left out", tables.excluded)):
-        if len(found := table(output, selection)):
-            yield Section(heading, tables=[_tidy(found)])
-
-
 def _unkeyed(table: pa.Table) -> pa.Table:
     return table.drop_columns(["group", "measure"])
-
-
-def _tidy(table: pa.Table) -> pa.Table:
-    """Without its empty columns, such as `group` in a job that has none."""
-    return table.select([n for n in table.column_names if table[n].null_count < len(table)])

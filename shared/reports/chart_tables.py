@@ -1,6 +1,7 @@
 """A chart job's tables."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
@@ -8,15 +9,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import ndtr
 
-from auxo.shared.charts.lms_diagnostics import LmsDiagnostics
 from auxo.shared.charts.results import Chart, ChartResult, SkippedChart
 from auxo.shared.cohort.cohort import Measure, Sex
-from auxo.shared.core.errors import NotFoundError
 from auxo.shared.core.results import Output
 from auxo.shared.references.curves import NINE_CENTILES_Z
 from auxo.shared.references.reference import Centiles
-from auxo.shared.reports.lms import q_table, shares_table
-from auxo.shared.reports.tables import selected
+from auxo.shared.reports.rows import columns, nothing, require, selected
 from auxo.shared.reports.views import Selection
 
 ChartOutput: TypeAlias = Output[ChartResult]
@@ -35,9 +33,12 @@ def matching(items: Sequence[Item], selection: Selection) -> list[Item]:
 
 def chosen(output: ChartOutput, selection: Selection) -> list[Chart]:
     """The selected charts. There may be none, if all that were selected were skipped."""
+    require(selection, id=None)
     charts = matching(output.result.charts, selection)
-    if not charts and not matching(output.result.skipped, selection):
-        raise NotFoundError("nothing_selected", "The job has no such group and measure.")
+    if selection.sex:
+        charts = [chart for chart in charts if sexes(output, chart, selection)]
+    if not charts and selection != Selection() and not matching(output.result.skipped, selection):
+        raise nothing("The job has no chart of that group, measure and sex.")
     return charts
 
 
@@ -49,18 +50,16 @@ def sexes(output: ChartOutput, chart: Chart, selection: Selection) -> list[Sex]:
 
 def summary(output: ChartOutput, selection: Selection) -> pa.Table:
     charts = chosen(output, selection)
-    columns = _columns(charts, "group measure n children")
-    for name, ages in _columns(charts, "min_age_years max_age_years").items():
-        columns[name] = [round(age, 2) for age in ages]
-    columns["excluded"] = [len(chart.excluded) for chart in charts]
+    cells = columns(charts, "group measure n children")
+    for name, ages in columns(charts, "min_age_years max_age_years").items():
+        cells[name] = [round(age, 2) for age in ages]
+    cells["excluded"] = [len(chart.excluded) for chart in charts]
     if models := [chart.model for chart in charts if chart.model]:
-        columns |= _columns(models, "mean sd df deviance")
+        cells |= columns(models, "mean sd df deviance")
     if runs := [chart.specificity for chart in charts if chart.specificity]:
-        columns |= {
-            f"specificity_{name}": cells for name, cells in _columns(runs, "bic aic").items()
-        }
-    columns["notices"] = [" ".join(notice.code for notice in chart.notices) for chart in charts]
-    return pa.table(columns)
+        cells |= {f"specificity_{name}": v for name, v in columns(runs, "bic aic").items()}
+    cells["notices"] = [" ".join(notice.code for notice in chart.notices) for chart in charts]
+    return pa.table(cells)
 
 
 def candidates(output: ChartOutput, selection: Selection) -> pa.Table:
@@ -75,34 +74,42 @@ def coefficients(output: ChartOutput, selection: Selection) -> pa.Table:
 
 def lms_fits(output: ChartOutput, selection: Selection) -> pa.Table:
     names = "sex n power deviance df df_l df_m df_s"
-    return selected(_nested(chosen(output, selection), attrgetter("lms"), names), selection)
+    return selected(
+        _nested(chosen(output, selection), attrgetter("lms"), names), selection, or_none=True
+    )
 
 
 def shares(output: ChartOutput, selection: Selection) -> pa.Table:
-    return _diagnostics(output, selection, shares_table)
+    return _diagnostics(output, selection, "shares")
 
 
 def q_statistics(output: ChartOutput, selection: Selection) -> pa.Table:
-    return _diagnostics(output, selection, q_table)
+    return _diagnostics(output, selection, "q_statistics")
 
 
 def skipped(output: ChartOutput, selection: Selection) -> pa.Table:
+    chosen(output, selection)
     return _table(matching(output.result.skipped, selection), "group measure reason message")
 
 
 def excluded(output: ChartOutput, selection: Selection) -> pa.Table:
-    items: list[Chart | SkippedChart] = [*chosen(output, selection)]
+    anyone = replace(selection, id=None)
+    items: list[Chart | SkippedChart] = [*chosen(output, anyone)]
     items += matching(output.result.skipped, selection)
     tables = [_nested(items, attrgetter("excluded"), "row id reason message")]
     if selection.group is None and selection.measure is None:
         tables.append(output.result.excluded)
-    return pa.concat_tables(tables, promote_options="permissive")
+    every = pa.concat_tables(tables, promote_options="permissive")
+    own = selected(every, Selection(id=selection.id), or_none=True)
+    if selection.id is not None and not len(own):
+        points(output, selection)  # refuses a child who is in neither
+    return own
 
 
 def points(output: ChartOutput, selection: Selection) -> pa.Table:
-    if "points" not in output.tables:
-        return _table([], "group measure row id sex corrected_age_years value baseline_z z")
-    return selected(output.tables["points"], selection)
+    chosen(output, replace(selection, id=None))
+    none = _table([], "group measure row id sex corrected_age_years value baseline_z z")
+    return selected(output.tables.get("points", none), selection, or_none=selection.id is None)
 
 
 def centiles(output: ChartOutput, selection: Selection) -> pa.Table:
@@ -121,21 +128,25 @@ def centiles(output: ChartOutput, selection: Selection) -> pa.Table:
 
 def _curve_table(found: Centiles) -> pa.Table:
     z, ages = np.broadcast_arrays(found.z[:, None], found.age_years)
-    columns = (z, 100 * ndtr(z), ages, found.value, *(found.bands or ()))
+    cells = (z, 100 * ndtr(z), ages, found.value, *(found.bands or ()))
     names = ["z", "centile", "age_years", "value", "lower", "upper"]
-    return pa.table([column.ravel().round(6) for column in columns], names)
+    return pa.table([column.ravel().round(6) for column in cells], names)
 
 
-def _diagnostics(
-    output: ChartOutput, selection: Selection, table: Callable[[LmsDiagnostics], pa.Table]
-) -> pa.Table:
+def _diagnostics(output: ChartOutput, selection: Selection, name: str) -> pa.Table:
+    """The rows of one of the diagnostics' lists, without the values by age group."""
     tables = [
-        _keyed(table(fit.diagnostics), chart.group, chart.measure, fit.sex)
+        _keyed(_scalars(getattr(fit.diagnostics, name)), chart.group, chart.measure, fit.sex)
         for chart in chosen(output, selection)
         for fit in chart.lms
         if selection.sex in (None, fit.sex)
     ]
     return pa.concat_tables(tables or [_table([], "group measure sex")], promote_options="default")
+
+
+def _scalars(items: Sequence[object]) -> pa.Table:
+    names = [name for name, value in vars(items[0]).items() if not np.ndim(value)]
+    return pa.table(columns(items, " ".join(names)))
 
 
 def _keyed(table: pa.Table, group: str | None, measure: Measure, sex: Sex) -> pa.Table:
@@ -150,12 +161,8 @@ def _nested(
     """One row for each item of each chart's list."""
     owners = [chart for chart in charts for _ in inner(chart)]
     items = [item for chart in charts for item in inner(chart)]
-    return pa.table(_columns(owners, "group measure") | _columns(items, names))
+    return pa.table(columns(owners, "group measure") | columns(items, names))
 
 
 def _table(items: Sequence[object], names: str) -> pa.Table:
-    return pa.table(_columns(items, names))
-
-
-def _columns(items: Sequence[object], names: str) -> dict[str, list[Any]]:
-    return {name: list(map(attrgetter(name), items)) for name in names.split()}
+    return pa.table(columns(items, names))

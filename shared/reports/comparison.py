@@ -1,9 +1,7 @@
 """A comparison's tables and report."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import pyarrow as pa
 
@@ -15,6 +13,7 @@ from auxo.shared.comparison.results import (
     SubgroupError,
 )
 from auxo.shared.core.results import Output
+from auxo.shared.reports import style
 from auxo.shared.reports.comparison_children import children_figure
 from auxo.shared.reports.comparison_figures import (
     METRIC_NAMES,
@@ -24,7 +23,14 @@ from auxo.shared.reports.comparison_figures import (
     sensitivity_figure,
     subgroups_figure,
 )
-from auxo.shared.reports.growth import chosen, excluded_section, excluded_table, stored
+from auxo.shared.reports.rows import (
+    TableView,
+    columns,
+    excluded_beside,
+    excluded_section,
+    selected,
+    stored,
+)
 from auxo.shared.reports.views import Section, Selection, Views
 
 _ROWS = {
@@ -34,15 +40,25 @@ _ROWS = {
     "failures": ModelFailure,
 }
 _FAIR_COVERAGE = 0.9  # of a 95% interval
+_measurements = stored("measurements")
+_excluded = excluded_beside(_measurements)
 
 
 def report(output: Output[ComparisonResult], selection: Selection) -> list[Section]:
     result = output.result
+    excluded = excluded_section(_excluded(output, selection))
+    if selection.id is not None:
+        errors = stored("errors")(output, selection).drop_columns(["id", "sex"])
+        figures = [children_figure(output, selection)]
+        return [
+            Section(style.child_name(selection.id), figures=figures, tables=[errors]),
+            *excluded,
+        ]
     failures = _listed("failures")(output, selection)
     return [
         *(_findings(output, selection) if result.summary else []),
         *([Section("Fits that failed", tables=[failures])] if result.failures else []),
-        *excluded_section(result.excluded),
+        *excluded,
     ]
 
 
@@ -58,7 +74,12 @@ def _findings(output: Output[ComparisonResult], selection: Selection) -> list[Se
             "Which model predicts best?",
             f"From {result.n:,} measurements of {result.children:,} children. Models are ranked "
             "by the median of the children's errors. A lead is real if its 95% interval, from a "
-            "paired bootstrap over children, is above zero.",
+            "paired bootstrap over children, is above zero."
+            + (
+                " The tables, and figures that do not name a sex, count both."
+                if selection.sex
+                else ""
+            ),
             tables=[_verdicts(result.ranking)],
         ),
         Section(
@@ -104,11 +125,10 @@ def _verdicts(ranking: Sequence[ModelRank]) -> pa.Table:
     return pa.Table.from_pylist(rows)
 
 
-def _listed(name: str) -> Callable[[Output[ComparisonResult], Selection], pa.Table]:
+def _listed(name: str) -> TableView:
     def table(output: Output[ComparisonResult], selection: Selection) -> pa.Table:
-        rows: list[Any] = getattr(output.result, name)
-        columns = {f.name: [getattr(row, f.name) for row in rows] for f in fields(_ROWS[name])}
-        return chosen(pa.table(columns), output, selection)
+        _measurements(output, selection)
+        return selected(pa.table(columns(getattr(output.result, name), _ROWS[name])), selection)
 
     return table
 
@@ -119,7 +139,7 @@ VIEWS = Views(
         **{name: _listed(name) for name in _ROWS},
         "predictions": stored("predictions"),
         "errors": stored("errors"),
-        "excluded": excluded_table,
+        "excluded": _excluded,
     },
     {
         "errors": errors_figure,

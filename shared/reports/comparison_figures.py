@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,22 +11,20 @@ import pyarrow as pa
 
 from auxo.shared.cohort.cohort import UNITS
 from auxo.shared.comparison.results import ComparisonResult, ErrorSummary, Metric, SubgroupError
-from auxo.shared.core.errors import NotFoundError
 from auxo.shared.core.results import Output
-from auxo.shared.reports import style
-from auxo.shared.reports.growth import draw_ranges, numbers, stored, where
+from auxo.shared.reports import marks, style
+from auxo.shared.reports.grid import Grid, Panel
+from auxo.shared.reports.rows import nothing, numbers, require, stored, where
 from auxo.shared.reports.views import Drawing, Selection
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
-    from matplotlib.figure import Figure
 
 Row = TypeVar("Row", ErrorSummary, SubgroupError)
 Shown: TypeAlias = tuple[str, float | None]  # a scenario and its fraction
 METRIC_NAMES: dict[Metric, str] = {"mse": "MSE", "nmse": "nMSE", "amse": "aMSE", "wmse": "wMSE"}
 _PAPER_FRACTION = 0.2
-_MOST_SCENARIOS, _MOST_DOTS = 8, 150
+_MAX_SCENARIOS, _MAX_DOTS = 8, 150
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Layout:
     @classmethod
     def of(cls, result: ComparisonResult) -> Self:
         if not result.summary:
-            raise NotFoundError("nothing_selected", "Every fit failed: there is nothing to draw.")
+            raise nothing("Every fit failed: there is nothing to draw.")
         palette, models = style.SERIES_COLOURS, dict.fromkeys(row.model for row in result.summary)
         colours = {model: palette[place % len(palette)] for place, model in enumerate(models)}
         fractions: dict[str, list[float | None]] = {}
@@ -48,28 +47,16 @@ class Layout:
             (scenario, min(found, key=lambda fraction: abs((fraction or 0) - _PAPER_FRACTION)))
             for scenario, found in fractions.items()
         ]
-        return cls(colours, cases[:_MOST_SCENARIOS])
-
-    def panels(self, figure: "Figure") -> list["Axes"]:
-        """One for each case, two abreast."""
-        columns, rows = min(len(self.cases), 2), (len(self.cases) + 1) // 2
-        figure.set_size_inches(7.5, 0.9 + 2.3 * rows)
-        return [figure.add_subplot(rows, columns, place + 1) for place in range(len(self.cases))]
+        return cls(colours, cases[:_MAX_SCENARIOS])
 
     def offset(self, model: str) -> float:
         """Sets the models side by side, within a width of 0.6."""
         return 0.6 * ((list(self.colours).index(model) + 0.5) / len(self.colours) - 0.5)
 
-    def legend(self, figure: "Figure") -> None:
-        from matplotlib.lines import Line2D
-
-        keys = [Line2D([], [], color=colour, marker="D", ms=4) for colour in self.colours.values()]
-        figure.legend(keys, list(self.colours), loc="outside upper center", ncols=min(len(keys), 5))
-
 
 def case_title(scenario: str, fraction: float | None) -> str:
     if fraction is None:
-        return scenario[:40]
+        return style.plain(scenario, 24)
     return f"{scenario.replace('_', ' ').capitalize()}, {100 * fraction:g}%"
 
 
@@ -77,20 +64,22 @@ def errors_figure(output: Output[ComparisonResult], selection: Selection) -> Dra
     """Each child's MSE, nMSE and wMSE, by scenario and model."""
     layout, errors = Layout.of(output.result), stored("errors")(output, selection)
     metrics: tuple[Metric, ...] = ("mse", "nmse", "wmse")
-
-    def draw(figure: "Figure") -> None:
-        figure.set_size_inches(7.5, 0.6 + len(layout.cases) * (0.45 + 0.25 * len(layout.colours)))
-        grid = figure.subplots(len(layout.cases), 3, sharex="col", sharey=True, squeeze=False)
-        for panels, (scenario, fraction) in zip(grid, layout.cases, strict=True):
-            rows = where(errors, scenario=scenario, fraction=fraction)
-            for axes, metric in zip(panels, metrics, strict=True):
-                _draw_errors(axes, layout, rows, metric)
-            panels[0].set_title(case_title(scenario, fraction), loc="left", fontweight="bold")
-        for axes, metric in zip(grid[-1], metrics, strict=True):
-            axes.set_xlabel(_metric_label(output.result, metric))
-            _plain_log_ticks(axes.xaxis)
-
-    return draw
+    cases = [where(errors, scenario=name, fraction=fraction) for name, fraction in layout.cases]
+    who = style.CHILDREN[selection.sex] if selection.sex else "children"
+    panels = [
+        Panel(
+            f"{METRIC_NAMES[metric]} of the {who} tested",
+            "",
+            _metric_label(output.result, metric),
+            partial(_draw_errors, layout, cases, metric),
+            span=2,
+        )
+        for metric in metrics
+    ]
+    note = (
+        f"Dots are up to {_MAX_DOTS} children; diamonds and bars, the median and quartiles of all."
+    )
+    return Grid(panels, row_inches=2.5, note=note)
 
 
 def age_figure(output: Output[ComparisonResult], selection: Selection) -> Drawing:
@@ -103,15 +92,16 @@ def age_figure(output: Output[ComparisonResult], selection: Selection) -> Drawin
     rows = sorted((row for row in output.result.summary if row.metric == "amse"), key=edges)
     in_years = all(edge % 12 == 0 for row in rows for edge in edges(row))
     months, unit = (12, "years") if in_years else (1, "months")
-    return _breakdown(output.result, rows, label, "amse", f"Age ({unit})")
+    return _breakdown(output, selection, rows, label, "amse", f"Age ({unit})")
 
 
 def subgroups_figure(output: Output[ComparisonResult], selection: Selection) -> Drawing:
     def label(row: SubgroupError) -> str:
-        return row.subgroup.removeprefix("velocity_").title()
+        names = {str(sex): name for sex, name in style.CHILDREN.items()}
+        return names.get(row.subgroup, row.subgroup).removeprefix("velocity_").title()
 
     rows = sorted(output.result.subgroups, key=lambda row: row.subgroup)
-    return _breakdown(output.result, rows, label, "mse", "Sex, and quartile of growth velocity")
+    return _breakdown(output, selection, rows, label, "mse", "Sex, and quartile of growth velocity")
 
 
 def sensitivity_figure(output: Output[ComparisonResult], selection: Selection) -> Drawing:
@@ -120,11 +110,12 @@ def sensitivity_figure(output: Output[ComparisonResult], selection: Selection) -
 
     rows = [row for row in output.result.summary if row.metric == "mse"]
     rows.sort(key=lambda row: row.fraction or 0)
-    return _breakdown(output.result, rows, label, "mse", "Held out", every_fraction=True)
+    return _breakdown(output, selection, rows, label, "mse", "Held out", every_fraction=True)
 
 
 def _breakdown(
-    result: ComparisonResult,
+    output: Output[ComparisonResult],
+    selection: Selection,
     rows: Sequence[Row],
     label: Callable[[Row], str],
     metric: Metric,
@@ -133,63 +124,64 @@ def _breakdown(
     every_fraction: bool = False,
 ) -> Drawing:
     """A panel for each scenario, with the median and quartiles by `label` and model."""
-    layout = Layout.of(result)
-
-    def draw(figure: "Figure") -> None:
-        for axes, (scenario, fraction) in zip(layout.panels(figure), layout.cases, strict=True):
-            shown = [row for row in rows if row.scenario == scenario]
-            shown = [row for row in shown if every_fraction or row.fraction == fraction]
-            _draw_spreads(axes, layout, shown, label)
-            title = case_title(scenario, fraction)
-            axes.set_title(title.partition(",")[0] if every_fraction and fraction else title)
-        layout.legend(figure)
-        figure.supxlabel(f"{across}; in brackets, the children tested", fontsize=9)
-        figure.supylabel(f"{_metric_label(result, metric)}: median and quartiles", fontsize=9)
-
-    return draw
+    require(selection, id=None)
+    stored("measurements")(output, selection)
+    layout, panels = Layout.of(output.result), []
+    for scenario, fraction in layout.cases:
+        shown = [row for row in rows if row.scenario == scenario]
+        shown = [row for row in shown if every_fraction or row.fraction == fraction]
+        title = case_title(scenario, fraction)
+        title = title.partition(",")[0] if every_fraction and fraction else title
+        draw = partial(_draw_spreads, layout, shown, label)
+        panels.append(Panel(title, across, _metric_label(output.result, metric), draw))
+    note = "Diamonds and bars are the median and quartiles. In brackets, the children tested."
+    return Grid(panels, row_inches=2.7, note=note)
 
 
 def _draw_spreads(
-    axes: "Axes", layout: Layout, rows: Sequence[Row], label: Callable[[Row], str]
+    layout: Layout, rows: Sequence[Row], label: Callable[[Row], str], axes: "Axes"
 ) -> None:
-    labels = list(dict.fromkeys(map(label, rows)))
+    if not rows:
+        marks.message(axes, "No child was tested.")
+        return
+    children = {label(row): row.children for row in rows}
     for model, colour in layout.colours.items():
         own = [row for row in rows if row.model == model]
-        x = np.array([labels.index(label(row)) + layout.offset(model) for row in own])
+        x = np.array([list(children).index(label(row)) + layout.offset(model) for row in own])
         median, *ends = np.reshape([(row.median, row.q1, row.q3) for row in own], (-1, 3)).T
-        draw_ranges(axes, x, median, ends, color=colour)
-    axes.set(yscale="log", xlim=(-0.5, len(labels) - 0.5))
-    _plain_log_ticks(axes.yaxis)
-    children = {label(row): row.children for row in rows}
-    ticks = [f"{name}\n({children[name]:,})" for name in labels]
-    axes.set_xticks(range(len(ticks)), ticks, fontsize=8 if len(ticks) <= 6 else 6)
-    axes.grid(visible=False, axis="x")
+        marks.ranges(axes, x, median, ends, colour, label=model)
+    _frame(axes, [f"{name}\n({count:,})" for name, count in children.items()])
 
 
-def _draw_errors(axes: "Axes", layout: Layout, rows: pa.Table, metric: Metric) -> None:
-    for place, (model, colour) in enumerate(layout.colours.items()):
-        errors = numbers(where(rows, model=model), metric)[0]
-        errors = errors[~np.isnan(errors)]
-        if len(errors):
-            dots = errors[:: -(-len(errors) // _MOST_DOTS)]
-            jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(dots))
-            axes.plot(dots, place + jitter, ".", color=colour, markersize=2.5, alpha=0.45, mew=0)
-            q1, median, q3 = np.quantile(errors, [0.25, 0.5, 0.75])
-            axes.plot([q1, q3], [place, place], color=style.INK, linewidth=1.2)
-            axes.plot(median, place, "D", color=colour, markersize=5, markeredgecolor=style.INK)
-    axes.set(xscale="log", ylim=(len(layout.colours) - 0.4, -0.6))
-    axes.set_yticks(range(len(layout.colours)), list(layout.colours))
-    axes.grid(visible=False, axis="y")
+def _draw_errors(layout: Layout, cases: list[pa.Table], metric: Metric, axes: "Axes") -> None:
+    rng = np.random.default_rng(0)
+    for model, colour in layout.colours.items():
+        errors = [numbers(where(rows, model=model), metric)[0] for rows in cases]
+        known = {place: e[~np.isnan(e)] for place, e in enumerate(errors) if not np.isnan(e).all()}
+        if known:
+            x = np.array(list(known)) + layout.offset(model)
+            dots = [own[marks.sample(len(own), _MAX_DOTS)] for own in known.values()]
+            at = np.repeat(x, [len(own) for own in dots])
+            at += rng.uniform(-0.2, 0.2, len(at)) / len(layout.colours)
+            axes.plot(at, np.concatenate(dots), "o", color=colour, ms=2, alpha=0.35, mew=0)
+            median, *ends = np.array([np.quantile(e, [0.5, 0.25, 0.75]) for e in known.values()]).T
+            marks.ranges(axes, x, median, ends, style.INK, markerfacecolor=colour, label=model)
+    _frame(axes, [case_title(*case) for case in layout.cases])
 
 
-def _plain_log_ticks(axis: "Axis") -> None:
+def _frame(axes: "Axes", names: list[str]) -> None:
+    """Named categories across, and errors on a log scale if any is above zero."""
     from matplotlib.ticker import LogLocator, NullLocator
 
-    low, high = axis.get_view_interval()
-    narrow = high < 30 * low
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if narrow else LogLocator(numticks=4))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_locator(NullLocator())
+    axes.set_xlim(-0.5, len(names) - 0.5)
+    marks.categories(axes, names)
+    if axes.dataLim.y1 > 0:
+        axes.set_yscale("log")
+        low, high = axes.get_ylim()
+        subs = (1, 1.5, 2, 3, 5, 7) if high < 6 * low else (1, 2, 5) if high < 100 * low else (1,)
+        axes.yaxis.set_major_locator(LogLocator(subs=subs, numticks=6))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _metric_label(result: ComparisonResult, metric: Metric) -> str:

@@ -1,6 +1,7 @@
 """A fitted growth model's tables, figures and report."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,50 +12,41 @@ from auxo.shared.core.arrays import Floats
 from auxo.shared.core.results import Output
 from auxo.shared.models.fitted import FittedModel, ModelResult
 from auxo.shared.models.visits import Visits
-from auxo.shared.reports import style
-from auxo.shared.reports.growth import excluded_section, excluded_table, stored
+from auxo.shared.reports import marks, style
+from auxo.shared.reports.grid import Grid, Panel
+from auxo.shared.reports.rows import excluded_beside, excluded_section, numbers, stored, where
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
-_MOST_POINTS = 3000  # measurements drawn for each sex
+_curves = stored("curves")
 
 
 def parameters_table(output: Output[ModelResult], selection: Selection) -> pa.Table:
     """The parameters that are single numbers."""
-    numbers = dict(_numbers(output.result.parameters))
-    return pa.table({"parameter": list(numbers), "value": list(numbers.values())})
+    _curves(output, selection)
+    values = dict(_numbers(output.result.parameters))
+    return pa.table({"parameter": list(values), "value": list(values.values())})
 
 
 def fit_figure(output: Output[ModelResult], selection: Selection) -> Drawing:
-    sexes = _sexes(output, selection)
-
-    def draw(figure: "Figure") -> None:
-        panels = figure.subplots(1, len(sexes), sharex=True, sharey=True, squeeze=False)[0]
-        for axes, sex in zip(panels, sexes, strict=True):
-            _draw_fit(axes, output, sex)
-        panels[0].set_ylabel(style.axis_label(output.result.measure))
-
-    return draw
+    label = style.axis_label(output.result.measure)
+    panels = [
+        Panel(style.CHILDREN[sex].capitalize(), style.AGE, label, partial(_draw_fit, output, sex))
+        for sex in _sexes(output, selection)
+    ]
+    note = "The line is the median, and the shading the 95% interval, for a child not yet measured."
+    return Grid(panels, row_inches=3.8, same_y=True, note=note)
 
 
 def correlation_figure(output: Output[ModelResult], selection: Selection) -> Drawing:
-    fitted, sexes = output.result.fitted, _sexes(output, selection)
-    ages = np.linspace(fitted.min_age_years, fitted.max_age_years, 60)
-
-    def draw(figure: "Figure") -> None:
-        figure.set_size_inches(1 + 3.25 * len(sexes), 3.5)
-        panels = figure.subplots(1, len(sexes), sharey=True, squeeze=False)[0]
-        for axes, sex in zip(panels, sexes, strict=True):
-            correlation = np.clip(_correlation(fitted, sex, ages), 0, 1)
-            shades = axes.contourf(ages, ages, correlation, np.linspace(0, 1, 11), cmap="YlGnBu")
-            axes.set(title=sex.title(), xlabel="Age (years)", aspect="equal")
-        panels[0].set_ylabel("Age (years)")
-        figure.colorbar(shades, ax=panels, label="Correlation", shrink=0.85)
-
-    return draw
+    draw = partial(_draw_correlation, output.result.fitted)
+    panels = [
+        Panel(f"Correlation in {style.CHILDREN[sex]}", style.AGE, style.AGE, partial(draw, sex))
+        for sex in _sexes(output, selection)
+    ]
+    return Grid(panels, row_inches=4.3)
 
 
 def report(output: Output[ModelResult], selection: Selection) -> list[Section]:
@@ -62,7 +54,7 @@ def report(output: Output[ModelResult], selection: Selection) -> list[Section]:
     ending = "converged" if result.convergence.converged else "did not converge"
     return [
         Section(
-            f"{style.MEASURE_NAMES[result.measure]} by age",
+            f"{style.measure_name(result.measure)} by age",
             f"The model {result.model} was fitted to {result.n:,} measurements of "
             f"{result.children:,} children, and {ending}. The band is what it expects of a child "
             "who has not been measured; a child's own measurements narrow it.",
@@ -80,21 +72,25 @@ def report(output: Output[ModelResult], selection: Selection) -> list[Section]:
 
 
 def _sexes(output: Output[ModelResult], selection: Selection) -> list[Sex]:
-    stored("curves")(output, selection)
+    _curves(output, selection)
     return [selection.sex] if selection.sex else output.result.fitted.sexes
 
 
-def _draw_fit(axes: "Axes", output: Output[ModelResult], sex: Sex) -> None:
-    curve, seen = (stored(name)(output, Selection(sex=sex)) for name in ("curves", "measurements"))
-    seen = seen.take(np.linspace(0, len(seen) - 1, min(len(seen), _MOST_POINTS)).astype(int))
-    age, colour = curve["age_years"].to_numpy(), style.SEX_COLOURS[sex]
-    axes.plot(seen["age_years"], seen["value"], ".", color=style.MUTED, markersize=1.5, alpha=0.6)
-    axes.fill_between(
-        age, curve["lower"], curve["upper"], color=colour, alpha=0.18, lw=0, label="95% interval"
-    )
-    axes.plot(age, curve["value"], color=colour, linewidth=1.8, label="Median")
-    axes.set(title=sex.title(), xlabel="Age (years)")
-    axes.legend(loc="upper left")
+def _draw_fit(output: Output[ModelResult], sex: Sex, axes: "Axes") -> None:
+    curve, seen = (where(output.tables[name], sex=sex) for name in ("curves", "measurements"))
+    age, median, lower, upper = numbers(curve, "age_years", "value", "lower", "upper")
+    seen_age, value = numbers(seen, "age_years", "value")
+    marks.dots(axes, seen_age, value, style.MUTED, "Measured")
+    marks.band(axes, age, lower, upper, style.SEX_COLOURS[sex])
+    axes.plot(age, median, color=style.SEX_COLOURS[sex], linewidth=1.8)
+
+
+def _draw_correlation(fitted: FittedModel, sex: Sex, axes: "Axes") -> None:
+    ages = np.linspace(fitted.min_age_years, fitted.max_age_years, 60)
+    correlation = np.minimum(_correlation(fitted, sex, ages), 1)
+    levels = np.linspace(0, 1, 11)
+    shades = axes.contourf(ages, ages, correlation, levels, cmap="YlGnBu", extend="min")
+    axes.figure.colorbar(shades, cax=axes.inset_axes((1.015, 0, 0.02, 1)))
 
 
 def _correlation(fitted: FittedModel, sex: Sex, ages: Floats) -> Floats:
@@ -115,7 +111,7 @@ def _numbers(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
 
 VIEWS: Views[ModelResult] = Views(
     "Growth model",
-    {"parameters": parameters_table, "curves": stored("curves"), "excluded": excluded_table},
+    {"parameters": parameters_table, "curves": _curves, "excluded": excluded_beside(_curves)},
     {"fit": fit_figure, "correlation": correlation_figure},
     report,
 )

@@ -1,23 +1,27 @@
 """The tables and report of a norm."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields
-from functools import partial
+from dataclasses import asdict
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.core.errors import NotFoundError
 from auxo.shared.core.results import Output
 from auxo.shared.norms.result import NestedModelTest, NormBuild, NormCell, NormResult, stratum_label
-from auxo.shared.reports.norm_figures import draw_coefficients, draw_distributions, draw_rmse
+from auxo.shared.reports.norm_figures import (
+    coefficients_drawing,
+    distributions_drawing,
+    rmse_drawing,
+)
+from auxo.shared.reports.rows import columns, excluded_beside, excluded_section, nothing, require
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
 
 InStratum = TypeVar("InStratum", NormCell, NormBuild)
 
 
 def _models(output: Output[NormResult], selection: Selection) -> pa.Table:
+    _chosen_cells(output, selection)
     return pa.Table.from_pylist(
         [
             {"model": model.label, "fit": name, "n": model.n, **asdict(accuracy)}
@@ -28,16 +32,17 @@ def _models(output: Output[NormResult], selection: Selection) -> pa.Table:
 
 
 def _importance(output: Output[NormResult], selection: Selection) -> pa.Table:
+    _chosen_cells(output, selection)
     return pa.Table.from_pylist([asdict(step) for step in output.result.importance])
 
 
 def _tests(output: Output[NormResult], selection: Selection) -> pa.Table:
-    names = [field.name for field in fields(NestedModelTest)]
-    return pa.table({name: [getattr(test, name) for test in output.result.tests] for name in names})
+    _chosen_cells(output, selection)
+    return pa.table(columns(output.result.tests, NestedModelTest))
 
 
 def _cells(output: Output[NormResult], selection: Selection) -> pa.Table:
-    rows = [_row(cell) for cell in _of_sex(output.result.cells, selection)]
+    rows = [_row(cell) | {"coefficients": None} for cell in _chosen_cells(output, selection)]
     return pa.Table.from_pylist(rows).drop_columns("coefficients")
 
 
@@ -45,54 +50,63 @@ def _coefficients(output: Output[NormResult], selection: Selection) -> pa.Table:
     return pa.Table.from_pylist(
         [
             {"stratum": stratum_label(cell.stratum), "age_years": cell.age_years, **asdict(one)}
-            for cell in _of_sex(output.result.cells, selection)
+            for cell in _chosen_cells(output, selection)
             for one in cell.coefficients
         ]
     )
 
 
 def _builds(output: Output[NormResult], selection: Selection) -> pa.Table:
-    builds = _of_sex(output.result.builds, selection)
+    builds = _chosen_builds(output, selection)
     return pa.Table.from_pylist([_row(build) | {"covariates": build.label} for build in builds])
 
 
 def _row(item: NormCell | NormBuild) -> dict[str, Any]:
-    return asdict(item) | {"stratum": stratum_label(item.stratum)}
+    return vars(item) | {"stratum": stratum_label(item.stratum)}
+
+
+def _chosen_cells(output: Output[NormResult], selection: Selection) -> list[NormCell]:
+    require(selection, group=None, id=None, measure=output.result.outcome)
+    if not (cells := _of_sex(output.result.cells, selection)):
+        raise nothing("No stratum has that sex.", "sex")
+    return cells
+
+
+def _chosen_builds(output: Output[NormResult], selection: Selection) -> list[NormBuild]:
+    _chosen_cells(output, selection)
+    return _of_sex(output.result.builds, selection)
 
 
 def _of_sex(items: Sequence[InStratum], selection: Selection) -> list[InStratum]:
     """A stratum that is not by sex serves both."""
-    kept = [
-        item for item in items if selection.sex in (None, item.stratum.get("sex", selection.sex))
-    ]
-    if not kept:
-        raise NotFoundError("nothing_selected", "No stratum has that sex.", option="sex")
-    return kept
+    return [one for one in items if selection.sex in (None, one.stratum.get("sex", selection.sex))]
 
 
 def _coefficients_figure(output: Output[NormResult], selection: Selection) -> Drawing:
-    return partial(draw_coefficients, output.result, _of_sex(output.result.cells, selection))
+    return coefficients_drawing(output.result, _chosen_cells(output, selection))
 
 
 def _rmse_figure(output: Output[NormResult], selection: Selection) -> Drawing:
-    return partial(draw_rmse, output.result, _of_sex(output.result.cells, selection))
+    return rmse_drawing(output.result, _chosen_cells(output, selection))
 
 
 def _distributions_figure(output: Output[NormResult], selection: Selection) -> Drawing:
-    return partial(draw_distributions, output.result, _of_sex(output.result.builds, selection))
+    if not (builds := _chosen_builds(output, selection)):
+        raise nothing("No build has that sex.", "sex")
+    return distributions_drawing(output.result, builds)
 
 
 def _report(output: Output[NormResult], selection: Selection) -> list[Section]:
     result, shown = output.result, (output, selection)
-    builds = _builds(*shown).drop_columns(["reason"])
+    builds = _builds(*shown)
     return [
         Section(
             f"Norm for {result.outcome}",
             f"The model {result.models[0].label}, fitted on {result.n:,} rows of"
             f" {result.children:,} children. Each curve is what the norm expects of a healthy child"
             " of one build; the grey area is what age and stratum alone would expect.",
-            figures=[_distributions_figure(*shown)],
-            tables=[builds],
+            figures=[_distributions_figure(*shown)] if len(builds) else [],
+            tables=[builds.drop_columns("reason")] if len(builds) else [],
         ),
         Section(
             "What matters most",
@@ -113,11 +127,11 @@ def _report(output: Output[NormResult], selection: Selection) -> list[Section]:
         ),
         Section(
             "Spread and normality by age",
-            _on_normality(_of_sex(result.cells, selection)),
+            _on_normality(_chosen_cells(*shown)),
             figures=[_rmse_figure(*shown)],
             tables=[_cells(*shown)],
         ),
-        *([Section("Rows left out", tables=[result.excluded])] if result.excluded.num_rows else []),
+        *excluded_section(result.excluded),
     ]
 
 
@@ -140,7 +154,7 @@ VIEWS = Views(
         "cells": _cells,
         "coefficients": _coefficients,
         "builds": _builds,
-        "excluded": lambda output, selection: output.result.excluded,
+        "excluded": excluded_beside(_chosen_cells),
     },
     figures={
         "coefficients": _coefficients_figure,

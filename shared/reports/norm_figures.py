@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import cycle, product
+from functools import partial
+from itertools import product
 from textwrap import fill
 from typing import TYPE_CHECKING
 
@@ -10,78 +11,103 @@ import numpy as np
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.norms.result import NormBuild, NormCell, NormResult, stratum_label
-from auxo.shared.reports.style import GRID, MUTED, SERIES_COLOURS
+from auxo.shared.reports import marks, style
+from auxo.shared.reports.grid import Grid, Panel, first_of
+from auxo.shared.reports.views import Drawing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
-_MOST_PANELS = 24
-_LINES = list(product(["-", "--", ":"], SERIES_COLOURS))
-
-
-def draw_coefficients(result: NormResult, cells: Sequence[NormCell], figure: "Figure") -> None:
-    terms = [coefficient.term for coefficient in cells[0].coefficients]
-    panels = _panels(
-        figure, [f"Slope on {term}" if i else "Intercept" for i, term in enumerate(terms)]
-    )
-    for (label, own), (dash, colour) in zip(_by_stratum(cells).items(), cycle(_LINES)):
-        ages = [cell.age_years for cell in own]
-        coefficients = np.array([[(c.raw, c.smoothed) for c in x.coefficients] for x in own], float)
-        for index, axes in enumerate(panels):
-            raw, smoothed = coefficients[:, index].T
-            axes.plot(ages, raw, "o", color=colour, ms=3, alpha=0.5, mew=0)
-            axes.plot(ages, smoothed, dash, color=colour, label=_wrapped(label))
-    for axes in panels[1:]:
-        axes.axhline(0, color=MUTED, linewidth=0.7)
-    _label_by_age(figure, panels, result.outcome)
+_MAX_PANELS = 24
+_LINES = list(product(["-", "--", ":"], style.SERIES_COLOURS))
+_UNADJUSTED = "Age and stratum alone"
 
 
-def draw_rmse(result: NormResult, cells: Sequence[NormCell], figure: "Figure") -> None:
-    strata = _by_stratum(cells)
-    panels = _panels(figure, list(strata))
-    for axes, own in zip(panels, strata.values(), strict=False):
-        ages = [cell.age_years for cell in own]
-        series = [
-            ("Age and stratum alone", MUTED, [(c.unadjusted_rmse, c.unadjusted_sd) for c in own])
-        ]
-        if result.fitted.covariates:
-            series.append(("Adjusted", SERIES_COLOURS[0], [(c.rmse, c.sd) for c in own]))
-        for label, colour, pairs in series:
-            rmse, sd = np.array(pairs, float).T
-            axes.plot(ages, rmse, "o", color=colour, ms=3.5, label=f"{label}: RMSE of each year")
-            axes.plot(ages, sd, color=colour, label=f"{label}: SD used in scores")
-    top = max(axes.get_ylim()[1] for axes in panels)
-    for axes in panels:
-        axes.set_ylim(0, top)
-    _label_by_age(figure, panels, f"Spread of {result.outcome}")
+def coefficients_drawing(result: NormResult, cells: Sequence[NormCell]) -> Drawing:
+    strata, outcome = _by_stratum(cells), style.plain(result.outcome, 20)
+    panels = [
+        Panel(
+            f"Slope on {one.term}" if place else "Intercept",
+            style.AGE,
+            f"{outcome} per unit" if place else outcome,
+            partial(_draw_coefficient, strata, place),
+        )
+        for place, one in enumerate(cells[0].coefficients)
+    ]
+    note = "Dots are each year's regression, and lines the smoothed norm. "
+    return Grid(panels, note=note + first_of(len(_LINES), len(strata), "strata"))
 
 
-def draw_distributions(result: NormResult, builds: Sequence[NormBuild], figure: "Figure") -> None:
+def rmse_drawing(result: NormResult, cells: Sequence[NormCell]) -> Drawing:
+    label, adjusted = f"Spread of {style.plain(result.outcome, 20)}", bool(result.fitted.covariates)
+    panels = [
+        Panel(name, style.AGE, label, partial(_draw_rmse, own, adjusted))
+        for name, own in _by_stratum(cells).items()
+    ]
+    note = "Dots are each year's RMSE, and lines the SD used in scores. "
+    note += first_of(_MAX_PANELS, len(panels), "strata")
+    return Grid(panels[:_MAX_PANELS], same_y=True, note=note)
+
+
+def distributions_drawing(result: NormResult, builds: Sequence[NormBuild]) -> Drawing:
     """One panel for each stratum and age."""
     groups = defaultdict(list)
     for build in builds:
         groups[f"{stratum_label(build.stratum)}, {build.age_years:.3g} years"].append(build)
-    panels = _panels(figure, list(groups), height=3.1)
-    for axes, own in zip(panels, groups.values(), strict=False):
-        axes.set(yticks=[], xlabel=result.outcome)
-        axes.grid(False)
-        axes.spines["left"].set_visible(False)
-        if not np.isfinite(np.array(own[0].unadjusted_sd, float)):
-            axes.set_axis_off()
-            axes.text(0.5, 0.5, _wrapped(own[0].message or ""), ha="center", color=MUTED)
-        else:
-            _draw_builds(axes, own)
+    panels = [
+        Panel(name, style.plain(result.outcome, 40), "Density", partial(_draw_builds, own))
+        for name, own in groups.items()
+    ]
+    return Grid(panels[:_MAX_PANELS], note=first_of(_MAX_PANELS, len(panels), "strata and ages"))
 
 
-def _draw_builds(axes: "Axes", builds: Sequence[NormBuild]) -> None:
-    plain = _bell(builds[0].unadjusted_expected, builds[0].unadjusted_sd)
-    axes.fill_between(*plain, color=GRID, edgecolor=MUTED, lw=0.6, label="Age and stratum alone")
-    for build, colour in zip(builds, cycle(SERIES_COLOURS)):
-        if build.covariates:
-            axes.plot(*_bell(build.expected, build.sd), color=colour, label=fill(build.label, 60))
-    axes.set_ylim(0, axes.get_ylim()[1] * (1.15 + 0.12 * len(builds)))
-    axes.legend(loc="upper left", fontsize=7, handlelength=1.2, borderaxespad=0.1)
+def _draw_coefficient(strata: dict[str, list[NormCell]], place: int, axes: "Axes") -> None:
+    for (name, cells), (dashes, colour) in zip(strata.items(), _LINES, strict=False):
+        yearly = [(c.coefficients[place].raw, c.coefficients[place].smoothed) for c in cells]
+        _draw_by_age(axes, cells, yearly, colour, style.plain(name, 40), dashes)
+    if place:
+        marks.level(axes)
+
+
+def _draw_rmse(cells: list[NormCell], adjusted: bool, axes: "Axes") -> None:
+    unadjusted = [(cell.unadjusted_rmse, cell.unadjusted_sd) for cell in cells]
+    _draw_by_age(axes, cells, unadjusted, style.MUTED, _UNADJUSTED)
+    if adjusted:
+        yearly = [(cell.rmse, cell.sd) for cell in cells]
+        _draw_by_age(axes, cells, yearly, style.SERIES_COLOURS[0], "Adjusted")
+    axes.set_ylim(0, 1.08 * axes.dataLim.y1)
+
+
+def _draw_by_age(
+    axes: "Axes",
+    cells: list[NormCell],
+    yearly: Sequence[tuple[float | None, float | None]],
+    colour: str,
+    label: str,
+    dashes: str = "-",
+) -> None:
+    """`yearly` has each cell's raw and smoothed value."""
+    ages, (raw, smoothed) = np.array([cell.age_years for cell in cells]), np.array(yearly, float).T
+    axes.plot(ages, raw, "o", color=colour, markersize=3.5, alpha=0.6, markeredgewidth=0)
+    axes.plot(ages, smoothed, dashes, color=colour, label=label)
+    axes.locator_params("x", integer=True)
+
+
+def _draw_builds(builds: Sequence[NormBuild], axes: "Axes") -> None:
+    """The builds differ by panel, so each panel names its own."""
+    first = builds[0]
+    if not np.isfinite(np.array(first.unadjusted_sd, float)):
+        marks.message(axes, fill(style.plain(first.message or "", 150), 50))
+        return
+    x, density = _bell(first.unadjusted_expected, first.unadjusted_sd)
+    marks.band(axes, x, 0 * x, density, style.INK, _UNADJUSTED)
+    drawn = [build for build in builds if build.covariates][: len(style.SERIES_COLOURS)]
+    for place, (build, colour) in enumerate(zip(drawn, style.SERIES_COLOURS, strict=False)):
+        axes.plot(*_bell(build.expected, build.sd), color=colour)
+        name = style.plain(build.label, 66)
+        axes.text(0.02, 0.94 - 0.065 * place, name, size=7.5, c=colour, transform=axes.transAxes)
+    axes.set(yticks=[], ylim=(0, axes.dataLim.y1 / (0.95 - 0.065 * len(drawn))))
+    axes.grid(False)
 
 
 def _bell(mean: float | None, sd: float | None) -> tuple[Floats, Floats]:
@@ -96,32 +122,3 @@ def _by_stratum(cells: Sequence[NormCell]) -> dict[str, list[NormCell]]:
     for cell in cells:
         strata[stratum_label(cell.stratum)].append(cell)
     return strata
-
-
-def _panels(figure: "Figure", titles: Sequence[str], height: float = 2.6) -> list["Axes"]:
-    shown = titles[:_MOST_PANELS]
-    columns = min(len(shown), 2)
-    rows = -(-len(shown) // columns)
-    figure.set_size_inches(9, max(0.7 + height * rows, 4))
-    figure.set_layout_engine("constrained", hspace=0.06, wspace=0.05)
-    if len(shown) < len(titles):
-        figure.suptitle(f"The first {len(shown)} of {len(titles)}. The tables have them all.")
-    return [
-        figure.add_subplot(rows, columns, place, title=_wrapped(title))
-        for place, title in enumerate(shown, 1)
-    ]
-
-
-def _label_by_age(figure: "Figure", panels: Sequence["Axes"], outcome: str) -> None:
-    for axes in panels:
-        axes.locator_params("x", integer=True)
-    for axes in panels[-2:]:
-        axes.set_xlabel("Age (years)")
-    figure.supylabel(outcome, fontsize="medium")
-    lines, labels = panels[0].get_legend_handles_labels()
-    most, columns = len(_LINES), 2 if len(lines) <= 4 else 3
-    figure.legend(lines[:most], labels[:most], loc="outside lower center", ncols=columns)
-
-
-def _wrapped(text: str) -> str:
-    return fill(text, 50, max_lines=2, placeholder="…")

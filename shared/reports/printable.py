@@ -2,16 +2,17 @@
 
 import textwrap
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from auxo.shared.cohort.cohort import UNITS, Cohort, Measure, Sex
+from auxo.shared.core.arrays import Floats
 from auxo.shared.references.child import ChildPoints, child_points
 from auxo.shared.references.curves import NINE_CENTILES_Z, check_group, covered
 from auxo.shared.references.gestation import GESTATION_RULES
 from auxo.shared.references.reference import Centiles, Coverage, Description, GrowthReference
-from auxo.shared.reports import style
+from auxo.shared.reports import marks, style
 from auxo.shared.reports.views import Drawing
 
 if TYPE_CHECKING:
@@ -21,11 +22,9 @@ if TYPE_CHECKING:
 _A4_INCHES = (210 / 25.4, 297 / 25.4)
 _LEFT, _RIGHT, _TOP = 0.085, 0.9, 0.905  # of the page
 _LINE, _LINE_CHARACTERS = 0.0112, 132  # of the small print
-_CENTILE_NAMES = ("0.4th", "2nd", "9th", "25th", "50th", "75th", "91st", "98th", "99.6th")
 _BANDED = [1, 4, 7]  # nine bands would run into each other
 _INFANCY_YEARS = 2
 _OFF_THE_PAGE = 3  # times the highest median: with negative L, a high centile can soar
-_CHILDREN: dict[Sex, str] = {"female": "girls", "male": "boys"}
 _MAX_LISTED = 12
 _DISCLAIMER = "Made by Auxo, which is not a certified medical device."
 
@@ -56,20 +55,23 @@ def printable_chart(
     description = reference.describe()
     paragraphs = [*_about_child(points, measure), *_about_chart(description, centiles)]
     lines = [
-        line for text in paragraphs for line in textwrap.wrap(text, _LINE_CHARACTERS, max_lines=6)
+        line
+        for text in paragraphs
+        for line in textwrap.wrap(style.plain(text, 2000), _LINE_CHARACTERS, max_lines=6)
     ]
     page = _Page(measure, sex, _subtitle(name, sex, coverage, description), centiles, points, lines)
     return lambda figure: _draw_page(figure, page)
 
 
 def _subtitle(name: str, sex: Sex, coverage: list[Coverage], description: Description) -> str:
-    names = [text[:60] for text in (name, *(c.group for c in coverage)) if text]
+    names = [style.plain(text, 40) for text in (name, *(c.group for c in coverage)) if text]
     sizes = [
-        f"{c.n:,} measurements" + (f" of {c.children:,} {_CHILDREN[sex]}" if c.children else "")
+        f"{c.n:,} measurements"
+        + (f" of {c.children:,} {style.CHILDREN[sex]}" if c.children else "")
         for c in coverage
         if c.n
     ]
-    baseline = [f"baseline {description.baseline[:40]}"] if description.baseline else []
+    baseline = [f"baseline {style.plain(description.baseline, 40)}"] if description.baseline else []
     return "  ·  ".join([*names, *sizes, *baseline])
 
 
@@ -90,15 +92,13 @@ def _about_child(child: ChildPoints | None, measure: Measure) -> list[str]:
     latest = zip(child.age_years, child.value, child.z, strict=True)
     visits = [f"{a:.2f} y: {v:.4g} {UNITS[measure]}, z {z:+.2f}" for a, v, z in latest]
     unbroken = [visit.replace(" ", "\N{NO-BREAK SPACE}") for visit in visits[-_MAX_LISTED:]]
-    who = "This child" if child.id is None else f"Child {child.id[:60]}"
     which = f", last {_MAX_LISTED} of {len(visits)}" if len(visits) > _MAX_LISTED else ""
-    return [f"{who} (●){which}:  {';  '.join(unbroken)}", *child.caveats]
+    return [f"{style.child_name(child.id, 60)} (●){which}:  {';  '.join(unbroken)}", *child.caveats]
 
 
 def _draw_page(figure: "Figure", page: _Page) -> None:
-    figure.set_layout_engine("none")
     figure.set_size_inches(*_A4_INCHES)
-    title = f"{style.MEASURE_NAMES[page.measure]}: {_CHILDREN[page.sex]}"
+    title = f"{style.measure_name(page.measure)}: {style.CHILDREN[page.sex]}"
     figure.text(_LEFT, 0.952, title, size=20, weight="bold", color=style.SEX_COLOURS[page.sex])
     figure.text(_LEFT, 0.929, page.subtitle, size=min(10.5, 950 / (len(page.subtitle) + 1)))
     for place, line in enumerate(reversed(page.small_print)):
@@ -143,31 +143,32 @@ def _draw_centiles(axes: "Axes", page: _Page, low: float, high: float, per_year:
     shown = (centiles.age_years >= low) & (centiles.age_years <= high)
     ages, curves = centiles.age_years[shown] * per_year, centiles.value[:, shown]
     curves = np.where(curves > _OFF_THE_PAGE * np.fmax.reduce(curves[4], initial=0), np.nan, curves)
-    for place, (name, values) in enumerate(zip(_CENTILE_NAMES, curves, strict=True)):
-        dashes = "-" if place % 2 else (0, (5, 2))  # as on the UK's charts
-        axes.plot(
-            ages, values, color=colour, linewidth=1.4 if place == 4 else 0.9, linestyle=dashes
-        )
-        for end in np.flatnonzero(np.isfinite(values))[-1:]:
-            axes.annotate(name, (ages[end], values[end]), (3, 0), textcoords="offset points",
-                          va="center", size=6.5, color=colour, weight="bold")  # fmt: skip
+    marks.lines(axes, ages, curves[1::2], color=colour, linewidth=0.9)
+    for dashed, width in ((curves[[0, 2, 6, 8]], 0.9), (curves[[4]], 1.4)):  # as on UK charts
+        marks.lines(axes, ages, dashed, color=colour, linewidth=width, linestyle=style.DASHES)
+    marks.name_centiles(axes, centiles.z, ages, curves, colour)
 
 
 def _draw_bands(axes: "Axes", page: _Page, per_year: int) -> None:
     if page.centiles.bands:
         ages, colour = page.centiles.age_years * per_year, style.SEX_COLOURS[page.sex]
         for lower, upper in zip(*(limit[_BANDED] for limit in page.centiles.bands), strict=True):
-            axes.fill_between(ages, lower, upper, color=colour, alpha=0.11, linewidth=0)
+            marks.band(axes, ages, lower, upper, colour)
 
 
 def _draw_grid(axes: "Axes", colour: str) -> None:
-    from matplotlib.ticker import AutoMinorLocator
-
     axes.locator_params(axis="x", nbins=22, steps=[1, 2, 10], integer=True)
     axes.locator_params(axis="y", nbins=int(36 * axes.get_position().height), steps=[1, 2, 5, 10])
-    axes.minorticks_on()
-    axes.xaxis.set_minor_locator(AutoMinorLocator(4))
-    axes.grid(which="major", color=colour, alpha=0.35, linewidth=0.5)
-    axes.grid(which="minor", color=colour, alpha=0.14, linewidth=0.35)
-    axes.tick_params(which="both", length=0, labelsize=8)
+    axes.grid(color=colour, alpha=0.35, linewidth=0.5)
+    fine: dict[str, Any] = {"color": colour, "alpha": 0.14, "linewidth": 0.35, "zorder": 0}
+    (left, right), (low, high) = axes.get_xlim(), axes.get_ylim()
+    axes.vlines(_between(axes.xaxis.get_majorticklocs(), 4), low, high, **fine)
+    axes.hlines(_between(axes.yaxis.get_majorticklocs(), 5), left, right, **fine)
     axes.spines[:].set(visible=True, color=colour)
+
+
+def _between(ticks: Floats, parts: int) -> Floats:
+    """The fine grid, as lines: a minor tick costs as much to draw as a label."""
+    step = ticks[1] - ticks[0]
+    leading = round(step / 10 ** np.floor(np.log10(step) + 1e-9))
+    return np.arange(ticks[0], ticks[-1], step / (4 if leading == 2 else parts))

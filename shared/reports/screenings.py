@@ -1,59 +1,63 @@
 """A screening's tables, its figure of one child, and its report."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import ndtr
 
 from auxo.shared.core import codec
-from auxo.shared.core.errors import NotFoundError
 from auxo.shared.core.results import Output
-from auxo.shared.reports import style
-from auxo.shared.reports.standard import rows_not_used
-from auxo.shared.reports.tables import selected
+from auxo.shared.references.curves import NINE_CENTILES_Z
+from auxo.shared.reports import marks, style
+from auxo.shared.reports.grid import Grid, Panel
+from auxo.shared.reports.rows import (
+    TableView,
+    columns,
+    excluded_beside,
+    excluded_section,
+    nothing,
+    numbers,
+    stored,
+    where,
+)
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
 from auxo.shared.standards.screening import ScreenedChild, ScreeningResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
-_MOST_DRAWN = 6  # children in a report
+_MAX_DRAWN = 6  # children in a report
+_chosen = stored("children")
 
 
 def children_table(output: Output[ScreeningResult], selection: Selection) -> pa.Table:
     return _chosen(output, selection).drop_columns(["coefficients", "measurements", "curve"])
 
 
-def excluded_table(output: Output[ScreeningResult], selection: Selection) -> pa.Table:
-    return selected(output.result.excluded, selection)
-
-
 def child_figure(output: Output[ScreeningResult], selection: Selection) -> Drawing:
     """The child that `selection.id` names, or else the most unusual."""
     children = _most_unusual(_chosen(output, selection), 1)
     if not children:
-        raise NotFoundError("nothing_selected", "No such child has a usable measurement.")
+        raise nothing("No such child has a usable measurement.")
     return _drawing(output, children[0])
 
 
 def report(output: Output[ScreeningResult], selection: Selection) -> list[Section]:
     result, table = output.result, children_table(output, selection)
     listed = table.sort_by("p_value").drop_columns("reason")
-    if not pc.count(listed["message"]).as_py():
-        listed = listed.drop_columns("message")
     sections = [Section("Verdicts", _summary(result, table), tables=[listed])]
-    for child in _most_unusual(_chosen(output, selection), _MOST_DRAWN):
-        if table.num_rows <= _MOST_DRAWN or child.verdict == "unusual":
+    for child in _most_unusual(_chosen(output, selection), _MAX_DRAWN):
+        if table.num_rows <= _MAX_DRAWN or child.verdict == "unusual":
             sections.append(_child_section(output, child, in_full=table.num_rows == 1))
     excluded = result.excluded
-    return sections + rows_not_used(excluded.filter(pc.is_in(excluded["id"], table["id"])))
+    if selection.id is not None or selection.sex:
+        excluded = excluded.filter(pc.is_in(excluded["id"], table["id"]))
+    return sections + excluded_section(excluded)
 
 
-def _unnested(column: str) -> Callable[[Output[ScreeningResult], Selection], pa.Table]:
+def _unnested(column: str) -> TableView:
     """A table with a row for each item in the children's lists."""
 
     def table(output: Output[ScreeningResult], selection: Selection) -> pa.Table:
@@ -61,19 +65,13 @@ def _unnested(column: str) -> Callable[[Output[ScreeningResult], Selection], pa.
         lists = children[column].combine_chunks()
         owner, items = lists.value_parent_indices().to_numpy(), lists.flatten()
         if pa.types.is_struct(items.type):
-            columns = dict(zip(items.type.names, items.flatten(), strict=True))
+            cells = dict(zip(items.type.names, items.flatten(), strict=True))
         else:
             number = np.arange(len(owner)) - np.searchsorted(owner, owner) + 1
-            columns = {"component": number, "coefficient": items}
-        return pa.table({"id": children["id"].take(owner), **columns})
+            cells = {"component": number, "coefficient": items}
+        return pa.table({"id": children["id"].take(owner), **cells})
 
     return table
-
-
-def _chosen(output: Output[ScreeningResult], selection: Selection) -> pa.Table:
-    if selection.measure not in (None, output.result.measure):
-        raise NotFoundError("nothing_selected", "That measure was not screened.", option="measure")
-    return selected(output.result.children, selection)
 
 
 def _most_unusual(children: pa.Table, count: int) -> list[ScreenedChild]:
@@ -109,48 +107,39 @@ def _child_section(output: Output[ScreeningResult], child: ScreenedChild, in_ful
 
 def _title(child: ScreenedChild) -> str:
     verdict = f"{child.verdict} (p = {child.p_value:.2g})" if child.verdict else "no verdict"
-    return f"Child {(child.id or 'without an id')[:40]}: {verdict}"
+    return f"{style.child_name(child.id, 40)}: {verdict}"
 
 
 def _drawing(output: Output[ScreeningResult], child: ScreenedChild) -> Drawing:
-    centiles = selected(output.tables["centiles"], Selection(sex=child.sex))
-
-    def draw(figure: "Figure") -> None:
-        figure.set_size_inches(7.5, 6.4)
-        in_units, in_z = figure.subplots(2, sharex=True, height_ratios=(3, 2))
-        _draw_centiles(in_units, in_z, centiles)
-        _draw_child(in_units, child, "value", "lower", "upper")
-        _draw_child(in_z, child, "z", "z_lower", "z_upper")
-        in_units.set(ylabel=style.axis_label(output.result.measure))
-        in_units.set_title(_title(child), loc="left", fontweight="bold")
-        in_units.legend(loc="upper left")
-        in_z.set(ylabel="z-score", xlabel="Corrected age (years)")
-        in_z.locator_params(axis="x", steps=[1, 2, 5, 10])
-
-    return draw
+    centiles = where(output.tables["centiles"], sex=child.sex)
+    in_units = partial(_draw_child, child, centiles, "value lower upper")
+    in_z = partial(_draw_child, child, centiles, "z z_lower z_upper")
+    panels = [
+        Panel(
+            _title(child), style.CORRECTED_AGE, style.axis_label(output.result.measure), in_units
+        ),
+        Panel("The same, as z-scores", style.CORRECTED_AGE, "z-score", in_z),
+    ]
+    return Grid(panels, row_inches=4.2)
 
 
-def _draw_centiles(in_units: "Axes", in_z: "Axes", centiles: pa.Table) -> None:
-    level, age, value = (centiles[name].to_numpy() for name in ("z", "age_years", "value"))
-    for number, z in enumerate(np.unique(level)):
-        on = level == z
-        centile = 100 * ndtr(z)
-        label = f" {centile:.0f}" if 1 < centile < 99 else f" {centile:.1f}"
-        for axes, height in ((in_units, value[on]), (in_z, level[on])):
-            dashes = "-" if number % 2 else (0, (4, 3))
-            axes.plot(age[on], height, color=style.MUTED, linewidth=0.5, linestyle=dashes)
-            axes.annotate(label, (age[-1], height[-1]), va="center", size=6.5, color=style.MUTED)
-            axes.grid(visible=False, axis="y")
+def _draw_centiles(axes: "Axes", centiles: pa.Table, name: str) -> None:
+    z, ages, curves = numbers(centiles, "z", "age_years", name).reshape(3, len(NINE_CENTILES_Z), -1)
+    look = {"color": style.MUTED, "linewidth": 0.5}
+    marks.lines(axes, ages[0], curves[1::2], **look)
+    marks.lines(axes, ages[0], curves[::2], linestyle=style.DASHES, **look)
+    named = slice(None, None, 1 if name == "z" else 4)  # in units, nine names would overlap
+    marks.name_centiles(axes, z[named, 0], ages[0], curves[named], style.MUTED)
+    axes.grid(visible=False, axis="y")
 
 
-def _draw_child(axes: "Axes", child: ScreenedChild, name: str, lower: str, upper: str) -> None:
-    colour = style.SEX_COLOURS[child.sex or "female"]
-    age, middle, low, high = (
-        np.array([getattr(point, field) for point in child.curve], float)
-        for field in ("age_years", name, lower, upper)
-    )
-    axes.fill_between(age, low, high, color=colour, alpha=0.16, linewidth=0, label="95% interval")
+def _draw_child(child: ScreenedChild, centiles: pa.Table, names: str, axes: "Axes") -> None:
+    """`names` are those of the curve's middle and ends."""
+    name, colour = names.split()[0], style.SEX_COLOURS[child.sex or "female"]
+    _draw_centiles(axes, centiles, name)
+    age, middle, low, high = np.array([*columns(child.curve, f"age_years {names}").values()], float)
     axes.plot(age, middle, color=colour, linewidth=1.8, label="Most likely curve")
+    marks.band(axes, age, low, high, colour, "95% interval")
     for suspect, marker, ink, label in (
         (False, "o", style.INK, "Measured"),
         (True, "X", style.ALERT, "Suspect"),
@@ -168,7 +157,7 @@ VIEWS = Views(
         "measurements": _unnested("measurements"),
         "curves": _unnested("curve"),
         "coefficients": _unnested("coefficients"),
-        "excluded": excluded_table,
+        "excluded": excluded_beside(_chosen),
     },
     {"child": child_figure},
     report,

@@ -1,29 +1,16 @@
 """Tables as files: Parquet, and CSV that is safe to open in a spreadsheet."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from auxo.shared.core import codec
-from auxo.shared.core.errors import NotFoundError
-from auxo.shared.reports.views import Selection
 
 _ROWS_PER_CHUNK = 100_000
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-def selected(table: pa.Table, selection: Selection) -> pa.Table:
-    """The rows that match, by whichever of the selection's columns the table has."""
-    for name, wanted in asdict(selection).items():
-        if wanted is not None and name in table.column_names and table.num_rows:
-            table = table.filter(pc.equal(table[name].cast(pa.string()), wanted))
-            if not table.num_rows:
-                raise NotFoundError("nothing_selected", f"No row has that {name}.", option=name)
-    return table
 
 
 def to_parquet(table: pa.Table) -> bytes:
