@@ -3145,9 +3145,12 @@ components:
           reason: null
           message: null
     PredictionRow:
-      description: The median and interval of a new measurement, given `measurements_used` of the child's.
+      description: 'The median and interval of a new measurement, given `measurements_used` of the child''s.
+
+
+        `suspect_row` is the one of those, if any, that the model finds very surprising: check it.'
       type: object
-      required: [id, sex, age_years, value, lower, upper, measurements_used, reason, message]
+      required: [id, sex, age_years, value, lower, upper, measurements_used, suspect_row, reason, message]
       properties:
         id:
           type: [string, 'null']
@@ -3163,6 +3166,8 @@ components:
         upper:
           type: [number, 'null']
         measurements_used: {type: integer}
+        suspect_row:
+          type: [integer, 'null']
         reason:
           type: [string, 'null']
         message:
@@ -3212,7 +3217,7 @@ components:
           version: 0.1.0
           format: 1
           options:
-            model: sha256:ecfb8e8532516221dcb4b716fe9a9a05f50a8b70dc38a8696f2b826664ba93a9
+            model: sha256:34c139ebc064df14e308155d797feee62600c1c1d3d8c3c4f9c0c1a4185d5535
             ages_years: [12.0, 16.0]
             level: 0.95
           seed: 0
@@ -3221,7 +3226,7 @@ components:
         level: 0.95
         predictions:
         - {id: H1, sex: male, age_years: 12.0, value: 144.6, lower: 143.0, upper: 146.1, measurements_used: 12,
-          reason: null, message: null}
+          suspect_row: null, reason: null, message: null}
         excluded: []
     ScreenedMeasurement:
       description: '`residual` is (`value` - `fitted`) / `error`, against the curve of the child''s coefficients.
@@ -3264,8 +3269,7 @@ components:
       required: [id, sex, verdict, p_value, description, reason, message, coefficients, measurements,
         curve]
       properties:
-        id:
-          type: [string, 'null']
+        id: {type: string}
         sex:
           anyOf:
           - enum: [female, male]
@@ -3318,13 +3322,15 @@ components:
           - {$ref: '#/components/schemas/Provenance'}
           - {type: 'null'}
       examples:
-      - notices: []
+      - notices:
+        - {code: outside_standard, message: 'Measurements at ages that the standard does not cover were
+            left out: 47. A verdict says nothing of growth at those ages.'}
         unused_columns: [weight_kg]
         provenance:
           kind: screenings
           version: 0.1.0
           format: 1
-          options: {measurement_error: null, error_column: null, standard: 'sha256:5961934234b34b023e9e3b7a1b75a1291e7119b7c859bbbefd71e7af32500e25',
+          options: {measurement_error: null, error_column: null, standard: 'sha256:339010129b8bc3cd08b8b2954f870dee08aa4e824b186a0e8e8c2a1dc5e85149',
             test: calibrated, alpha: 0.05}
           seed: 0
           input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
@@ -3339,12 +3345,12 @@ components:
           description: null
           reason: null
           message: null
-          coefficients: [-0.3933, 0.1739]
+          coefficients: [-0.3934, 0.1729]
           measurements:
           - {row: 1, age_years: 1.01, corrected_age_years: 1.01, value: 75.5, z: -0.1643, error: 0.5,
-            fitted: 75.28, residual: 0.438, suspect: false}
+            fitted: 75.28, residual: 0.4401, suspect: false}
           curve:
-          - {age_years: 1.0, z: -0.2609, z_lower: -0.7998, z_upper: 0.278, value: 75.13, lower: 73.85,
+          - {age_years: 1.0, z: -0.261, z_lower: -0.8004, z_upper: 0.2784, value: 75.13, lower: 73.85,
             upper: 76.41}
         excluded:
         - {row: 25, id: H3, reason: outside_standard, message: The standard covers corrected ages of 1
@@ -3476,10 +3482,8 @@ components:
     LmsSummary:
       description: 'One sex''s LMS fit: the power of age, the effective df of L, M and S, and the diagnostics.'
       type: object
-      required: [sex, n, power, deviance, df, df_l, df_m, df_s, diagnostics]
+      required: [n, power, deviance, df, df_l, df_m, df_s, diagnostics, sex]
       properties:
-        sex:
-          enum: [female, male]
         n: {type: integer}
         power: {type: number}
         deviance: {type: number}
@@ -3488,6 +3492,8 @@ components:
         df_m: {type: number}
         df_s: {type: number}
         diagnostics: {$ref: '#/components/schemas/LmsDiagnostics'}
+        sex:
+          enum: [female, male]
     Chart:
       description: One group and measure. LMSz gives `model` and `candidates`; the LMS method gives `lms`.
       type: object
@@ -3621,13 +3627,11 @@ components:
         covariance:
           type: array
           items: {type: number}
-    LmsFit:
-      description: 'LMS curves for one sex and measure, as a table over the ages seen.
-
-
-        `power` is the power of age; `df` is the effective total, and the sum of L''s, M''s and S''s.'
+    LmsStatistics:
+      description: '`power` is the power of age; `df` is the effective total, and the sum of L''s, M''s
+        and S''s.'
       type: object
-      required: [n, power, deviance, df, df_l, df_m, df_s, segment, covariance, diagnostics, notices]
+      required: [n, power, deviance, df, df_l, df_m, df_s, diagnostics]
       properties:
         n: {type: integer}
         power: {type: number}
@@ -3636,9 +3640,18 @@ components:
         df_l: {type: number}
         df_m: {type: number}
         df_s: {type: number}
+        diagnostics: {$ref: '#/components/schemas/LmsDiagnostics'}
+    LmsFit:
+      description: LMS curves for one sex and measure, as a table over the ages seen.
+      type: object
+      required: [segment, covariance, sparse, statistics, notices]
+      properties:
         segment: {$ref: '#/components/schemas/Segment'}
         covariance: {$ref: '#/components/schemas/Numbers'}
-        diagnostics: {$ref: '#/components/schemas/LmsDiagnostics'}
+        sparse:
+          type: array
+          items: {type: boolean}
+        statistics: {$ref: '#/components/schemas/LmsStatistics'}
         notices:
           type: array
           items: {$ref: '#/components/schemas/Notice'}
@@ -3914,8 +3927,8 @@ components:
         - {model: lme, scenario: forward, fraction: 0.2, metric: mse, stratum: null, median: 7.279, q1: 3.068,
           q3: 21.98, mean: 17.26, children: 60}
         ranking:
-        - {model: fpca, scenario: forward, fraction: 0.2, metric: mse, rank: 1, median: 5.669, behind: 0.0,
-          behind_lower: 0.0, behind_upper: 0.0, share_first: 0.806, lead_is_real: false, coverage: 0.7417,
+        - {model: fpca, scenario: forward, fraction: 0.2, metric: mse, rank: 1, median: 5.509, behind: 0.0,
+          behind_lower: 0.0, behind_upper: 0.0, share_first: 0.786, lead_is_real: false, coverage: 0.7583,
           children: 60}
         subgroups:
         - {model: lme, scenario: forward, fraction: 0.2, subgroup: female, median: 8.901, q1: 3.57, q3: 21.98,
@@ -3943,17 +3956,18 @@ components:
     FittedModel:
       description: All that prediction needs. It holds no rows or ids.
       type: object
-      required: [type, measure, sexes, min_age_years, max_age_years, covariates, state]
+      required: [type, measure, ages_years, covariates, state]
       properties:
         type: {type: string}
         measure:
           enum: [bmi, head_circumference, height, weight]
-        sexes:
-          type: array
-          items:
-            enum: [female, male]
-        min_age_years: {type: number}
-        max_age_years: {type: number}
+        ages_years:
+          type: object
+          additionalProperties:
+            type: array
+            prefixItems:
+            - {type: number}
+            - {type: number}
         covariates:
           type: array
           items: {$ref: '#/components/schemas/ModelCovariate'}
@@ -4025,12 +4039,13 @@ components:
         fitted:
           type: lme
           measure: height
-          sexes: [female, male]
-          min_age_years: 0.7
-          max_age_years: 18.3
+          ages_years:
+            female: [0.7, 18.3]
+            male: [0.7, 18.3]
           covariates: []
           state:
             convergence: {converged: true, iterations: 8}
+            inflation: 1.0
             spline:
               edges_months: [8.4, 30.34]
               degree: 3
@@ -4168,12 +4183,12 @@ components:
         - sex: female
           children: 57
           ages_years: [1.0, 1.5]
-          mean: [-0.1043, -0.1042]
+          mean: [-0.1042, -0.1044]
           loadings:
           - [0.2553, 0.2563]
-          - [-0.1437, -0.1481]
+          - [-0.1438, -0.1482]
           sd: [4.46, 1.337]
-          variance_explained: [0.8435, 0.9193]
+          variance_explained: [0.8436, 0.9193]
         excluded:
         - {row: 25, id: H3, reason: outside_standard, message: The standard covers corrected ages of 1
             to 18 years.}
@@ -4187,27 +4202,27 @@ components:
               sex: female
               children: 57
               ages_years: [1.0, 1.5]
-              mean: [-0.1043, -0.1042]
+              mean: [-0.1042, -0.1044]
               loadings:
               - [0.2553, 0.2563]
-              - [-0.1437, -0.1481]
+              - [-0.1438, -0.1482]
               sd: [4.46, 1.337]
-              variance_explained: [0.8435, 0.9193]
+              variance_explained: [0.8436, 0.9193]
             population:
-              mean: [-0.1043, -0.1042]
+              mean: [-0.1042, -0.1044]
               factor:
               - [1.195, 0.0]
-              - [1.19, 0.1041]
-              extra_variance: [0.0, 0.0]
+              - [1.191, 0.104]
+              extra_variance: [0.0001, 0.0001]
             calibration:
               children: 57
               folds:
               - factor:
-                - [1.134, -0.2202]
-                - [1.134, -0.2248]
+                - [1.134, -0.2203]
+                - [1.134, -0.2249]
                 departures:
-                - [0.135, 0.227]
-                - [0.162, 0.184]
+                - [0.136, 0.227]
+                - [0.163, 0.185]
                 normals:
                 - [0.719, 2.255]
                 - [1.325, 1.046]
@@ -4600,15 +4615,23 @@ components:
         children:
           type: [integer, 'null']
     LeftOut:
-      description: A group that was not published.
+      description: A group that was not published; or, with `measure` and `sex`, one chart of a group.
       type: object
-      required: [group, children, reason, message]
+      required: [group, children, reason, message, measure, sex]
       properties:
         group:
           type: [string, 'null']
         children: {type: integer}
         reason: {type: string}
         message: {type: string}
+        measure:
+          anyOf:
+          - enum: [bmi, head_circumference, height, weight]
+          - {type: 'null'}
+        sex:
+          anyOf:
+          - enum: [female, male]
+          - {type: 'null'}
     ReferenceEntry:
       description: '`reference` pins this version. `origin` is builtin, table, chart or norm.'
       type: object

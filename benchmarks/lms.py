@@ -40,7 +40,7 @@ def agreement() -> Iterator[Figure]:
     fit = fit_lms(rows.age_years.to_numpy(), rows.bmi.to_numpy())
     curves = fit.segment.at(peer.age_years.to_numpy()).value(np.array([[0.0], [-2], [2]]))
     percent = 100 * np.abs(curves / peer[["M", "z_minus_2", "z_plus_2"]].to_numpy().T - 1)
-    note = f"deviance {fit.deviance:,.1f} on {fit.df:.1f} df"
+    note = f"deviance {fit.statistics.deviance:,.1f} on {fit.statistics.df:.1f} df"
     yield Figure("Median's largest gap to gamlss, %", percent[0].max(), high=0.3, note=note)
     yield Figure("±2 SD curves' largest gap to gamlss, %", percent[1:].max(), high=1)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auxo.shared.charts.fitted import LmsCurves, lms_table
+from auxo.shared.charts.fitted import LMS_GESTATION, LmsCurves
 from auxo.shared.charts.grouping import Share
 from auxo.shared.charts.lms import fit_lms
 from auxo.shared.charts.results import Chart, ChartPiece, LmsSummary
@@ -11,6 +11,8 @@ from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import FitError
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.core.results import ExcludedRow
+from auxo.shared.numerics.runs import Runs
+from auxo.shared.references.gestation import corrected_age
 from auxo.shared.references.table import LmsReference
 
 _NOTHING = Notice("too_few_rows", "There is no usable measurement.")
@@ -20,20 +22,20 @@ _NAMES: dict[Sex, str] = {"female": "Girls", "male": "Boys"}
 def lms_charts(share: Share, baseline: LmsReference) -> ChartPiece:
     """One fit per sex. The baseline only gives the points their z, for drawing LMSz beside it."""
     cohort, entries = share.cohort, share.cohort.measurements
-    age_years = lms_table([]).corrected_age(cohort.age_years, cohort.gestation_weeks)[entries.row]
-    z, index = np.full(len(age_years), np.nan), entries.reasons.index.copy()
-    known = list(entries.reasons.known)
+    age_years = corrected_age(cohort.age_years, cohort.gestation_weeks, LMS_GESTATION)[entries.row]
+    z, failed = np.full(len(age_years), np.nan), np.full(len(age_years), -1)
     fits: dict[int, list[LmsCurves]] = {chart: [] for chart in share.charts}
     failures: dict[int, list[Notice]] = {chart: [] for chart in share.charts}
+    causes: list[Notice] = []
     for chart, sex, at in _by_sex(share):
         try:
             fits[chart].append(curves := _fit(share, chart, sex, at, age_years[at]))
             z[at] = curves.fit.segment.at(age_years[at]).z(entries.value[at])
         except FitError as error:
-            index[at] = len(known)
-            known.append(Notice(error.code, f"{_NAMES[sex]}: {error.message}"))
-            failures[chart].append(known[-1])
-    reasons = Reasons(index, tuple(known))
+            failed[at] = len(causes)
+            causes.append(Notice(error.code, f"{_NAMES[sex]}: {error.message}"))
+            failures[chart].append(causes[-1])
+    reasons = entries.reasons.merge(Reasons(failed, tuple(causes)))
     excluded, kept = share.excluded(reasons), reasons.ok
     return ChartPiece(
         {c: _chart(fits[c], excluded[c], failures[c]) for c in share.charts if fits[c]},
@@ -56,9 +58,9 @@ def _by_sex(share: Share) -> list[tuple[int, Sex, Ints]]:
 
 def _fit(share: Share, chart: int, sex: Sex, at: Ints, age_years: Floats) -> LmsCurves:
     entries = share.cohort.measurements
-    child = share.cohort.child[entries.row[at]]
-    fit = fit_lms(age_years, entries.value[at], child)
-    return LmsCurves(*share.grouping.key(chart), sex, len(np.unique(child)), fit)
+    children = Runs.of(share.cohort.child[entries.row[at]])
+    fit = fit_lms(age_years, entries.value[at], children.index)
+    return LmsCurves(*share.grouping.key(chart), sex, len(children), fit)
 
 
 def _chart(sexes: list[LmsCurves], excluded: list[ExcludedRow], failures: list[Notice]) -> Chart:
@@ -72,17 +74,11 @@ def _chart(sexes: list[LmsCurves], excluded: list[ExcludedRow], failures: list[N
     return Chart(
         sexes[0].group,
         sexes[0].measure,
-        n=sum(one.fit.n for one in sexes),
+        n=sum(one.fit.statistics.n for one in sexes),
         children=sum(one.children for one in sexes),
         min_age_years=min(one.fit.segment.start for one in sexes),
         max_age_years=max(one.fit.segment.end for one in sexes),
         excluded=excluded,
         notices=failures + notices,
-        lms=list(map(_summary, sexes)),
+        lms=[LmsSummary(**vars(one.fit.statistics), sex=one.sex) for one in sexes],
     )
-
-
-def _summary(curves: LmsCurves) -> LmsSummary:
-    fit = curves.fit
-    df = (fit.df, fit.df_l, fit.df_m, fit.df_s)
-    return LmsSummary(curves.sex, fit.n, fit.power, fit.deviance, *df, fit.diagnostics)

@@ -64,8 +64,7 @@ def lmsz_of_points(
         points["corrected_age_years"].to_numpy(),
         points["baseline_z"].to_numpy(),
     )
-    if len(ids) >= MIN_ROWS:
-        samples = samples.take(~outliers(samples, settings.outlier_z))
+    samples = samples.take(~outliers(samples, settings.outlier_z))
     if len(samples.z) < MIN_ROWS or len(samples.children) < MIN_CHILDREN:
         return None
     candidates = fit_candidates(samples, settings)
@@ -94,20 +93,23 @@ def _screen(
     """Baseline scores with a reason for each unused one, the rest, and the charts to skip."""
     scores = baseline.score(share.cohort)
     reasons, age_years = scores.reasons, scores.corrected_age_years
-    if reasons.ok.any():
-        out = np.zeros(len(scores.z), bool)
-        out[reasons.ok] = outliers(
-            share.samples(age_years, scores.z, reasons.ok), settings.outlier_z
-        )
-        reasons = reasons.add(out, _OUTLIER)
-    samples = share.samples(age_years, scores.z, reasons.ok)
-    skips: dict[int, Notice] = {}
-    counted = (samples.chart, samples.chart[samples.children.starts])
-    for chart, least, reason in zip(
-        counted, (MIN_ROWS, MIN_CHILDREN), (TOO_FEW_ROWS, _TOO_FEW_CHILDREN), strict=True
-    ):
-        short = np.bincount(chart - share.charts.start, minlength=len(share.charts)) < least
-        reasons = reasons.add(short[share.chart - share.charts.start], reason)
-        skips = {share.charts[at]: reason for at in np.flatnonzero(short)} | skips
-    samples = share.samples(age_years, scores.z, reasons.ok)
-    return replace(scores, reasons=reasons), samples, dict(sorted(skips.items()))
+    out = np.zeros(len(scores.z), bool)
+    out[reasons.ok] = outliers(share.samples(age_years, scores.z, reasons.ok), settings.outlier_z)
+    reasons = reasons.add(out, _OUTLIER)
+    skips = _too_small(share.samples(age_years, scores.z, reasons.ok), share.charts)
+    for reason in (TOO_FEW_ROWS, _TOO_FEW_CHILDREN):
+        skipped = [chart for chart in skips if skips[chart] == reason]
+        reasons = reasons.add(np.isin(share.chart, skipped), reason)
+    return replace(scores, reasons=reasons), share.samples(age_years, scores.z, reasons.ok), skips
+
+
+def _too_small(samples: Samples, charts: range) -> dict[int, Notice]:
+    rows, children = (
+        np.bincount(chart, minlength=charts.stop).tolist()
+        for chart in (samples.chart, samples.chart[samples.children.starts])
+    )
+    return {
+        chart: TOO_FEW_ROWS if rows[chart] < MIN_ROWS else _TOO_FEW_CHILDREN
+        for chart in charts
+        if rows[chart] < MIN_ROWS or children[chart] < MIN_CHILDREN
+    }

@@ -7,7 +7,7 @@ from auxo.shared.charts.residuals import AGE_BANDS
 from auxo.shared.core.notices import Notice
 
 _FEW_CHILDREN, _THIN_SEX = 100, 10
-_INFANCY_YEARS, _NEAR_ADULT_YEARS, _WIDE_GAP_YEARS = 1, 16, 4
+_INFANCY_YEARS, _NEAR_ADULT_YEARS = 1, 16
 _NOTABLE_SKEWNESS, _SKEWNESS_Z = 0.5, 2.58
 _NOTABLE_DRIFT, _DRIFT_Z = 0.4, 3.3
 
@@ -48,7 +48,7 @@ def _of_ages(chart: LmszCurves) -> Iterator[Notice]:
             f"The children were {max(youngest, 0):.1f} to {max(oldest, 0):.1f} years old. "
             "The chart says little about other ages, and marks scores there.",
         )
-    if gap[1] - gap[0] > _WIDE_GAP_YEARS:
+    if chart.void[0] < chart.void[1]:
         yield Notice(
             "age_gap",
             f"No child was measured between {max(gap[0], 0):.1f} and {gap[1]:.1f} years. "

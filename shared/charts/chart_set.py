@@ -1,16 +1,17 @@
 """The charts of one job, as a reference that children can be scored against."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from auxo.shared.charts.caveats import caveats
-from auxo.shared.charts.fitted import LmsCurves, LmszCurves, lms_table, mean_and_sd
+from auxo.shared.charts.fitted import LMS_GESTATION, LmsCurves, LmszCurves, lms_table, mean_and_sd
 from auxo.shared.cohort.cohort import MEASURES, SEXES, Cohort, Measure, Sex
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import InputError, NotFoundError
@@ -18,6 +19,7 @@ from auxo.shared.core.notices import Notice
 from auxo.shared.references.baseline import Baseline
 from auxo.shared.references.reference import Centiles, Description, Scores
 
+CurvesKey: TypeAlias = tuple[str | None, Measure, Sex]
 _NO_GROUP = Notice("unknown_group", "The reference has no such group.")
 _NO_CHART = Notice("no_chart", "The reference has no chart of this measure for this group.")
 _NO_SEX = Notice("sex_not_covered", "This chart has too few children of this sex, or none.")
@@ -46,7 +48,7 @@ class ChartSet:
     def describe(self) -> Description:
         if self.lms:
             coverage = [chart.coverage() for chart in self.lms]
-            return Description(self.source, _TERMS, coverage, gestation=lms_table([]).gestation)
+            return Description(self.source, _TERMS, coverage, gestation=LMS_GESTATION)
         baseline = self.baseline.reference
         coverage = [covered for chart in self.lmsz for covered in chart.coverage(baseline)]
         terms = f"{_TERMS} Baseline: {baseline.terms}"
@@ -54,14 +56,29 @@ class ChartSet:
 
     def groups(self) -> Mapping[str | None, int]:
         """Children per group, in the measure that has most; 0 for a group that has no chart."""
-        counts = {(chart.group, chart.measure): sum(chart.children) for chart in self.lmsz}
+        counts = Counter({(one.group, one.measure): sum(one.children) for one in self.lmsz})
         for chart in self.lms:
-            key = chart.group, chart.measure
-            counts[key] = counts.get(key, 0) + chart.children
+            counts[chart.group, chart.measure] += chart.children
         most = dict.fromkeys(self.names, 0)
         for (group, _), count in counts.items():
             most[group] = max(most[group], count)
         return most
+
+    def children_behind(self) -> dict[CurvesKey, int]:
+        """How many children each sex's curves rest on."""
+        return {
+            (*key, sex): one.children if isinstance(one, LmsCurves) else one.children_behind(sex)
+            for key, by_sex in self._index.items()
+            for sex, one in by_sex.items()
+        }
+
+    def without(self, unwanted: Collection[CurvesKey]) -> Self:
+        lmsz = (
+            one.only([sex for sex in SEXES if (one.group, one.measure, sex) not in unwanted])
+            for one in self.lmsz
+        )
+        lms = [one for one in self.lms if (one.group, one.measure, one.sex) not in unwanted]
+        return replace(self, lmsz=[one for one in lmsz if any(one.n)], lms=lms)
 
     def select(self, groups: Sequence[str | None]) -> Self:
         wanted = set(groups)
@@ -145,17 +162,21 @@ class ChartSet:
         if len(at := np.flatnonzero(scores.reasons.ok)):
             age, male = scores.corrected_age_years[at], cohort.male[scores.row[at]]
             mean, sd = mean_and_sd(self.lmsz, chart[at], male, age)
-            low, high = np.array([one.reach for one in self.lmsz])[chart[at]].T
-            z[at], beyond[at] = (scores.z[at] - mean) / sd, (age < low) | (age > high)
+            limits = np.array([(*one.reach, *one.void) for one in self.lmsz])
+            low, high, void_start, void_end = limits[chart[at]].T
+            z[at] = (scores.z[at] - mean) / sd
+            beyond[at] = (age < low) | (age > high) | ((void_start < age) & (age < void_end))
         flags = {**scores.flags, "beyond_ages_seen": beyond}
         return replace(scores, z=z, flags=flags, extras={"baseline_z": scores.z})
 
     def _lms_scores(self, cohort: Cohort, chart: Ints) -> Scores:
         scores, entries = lms_table([]).score(cohort), cohort.measurements
         z, ok = np.full(len(chart), np.nan), entries.reasons.ok
+        sparse = np.zeros(len(chart), bool)
         for number in np.unique(chart[ok]):
             at = np.flatnonzero(ok & (chart == number))
-            lms = self.lms[number].fit.segment.at(scores.corrected_age_years[at])
-            z[at] = lms.z(entries.value[at])
+            fit, age = self.lms[number].fit, scores.corrected_age_years[at]
+            z[at], sparse[at] = fit.segment.at(age).z(entries.value[at]), fit.is_sparse(age)
         reasons = entries.reasons.add(~np.isfinite(z), _NO_AGE)
-        return replace(scores, z=np.where(reasons.ok, z, np.nan), reasons=reasons)
+        flags = {**scores.flags, "beyond_ages_seen": sparse & reasons.ok}
+        return replace(scores, z=np.where(reasons.ok, z, np.nan), reasons=reasons, flags=flags)

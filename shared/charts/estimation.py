@@ -103,10 +103,8 @@ class Problems:
 
 def fit_independent(samples: Samples, wanted: Bools) -> list[Estimates]:
     """The `wanted` (charts, 45) candidates, as published."""
-    rows, (chart, candidate) = (
-        IndependentRows.of(samples),
-        np.nonzero(wanted[:, :LINEAR_CANDIDATES]),
-    )
+    rows = IndependentRows.of(samples)
+    chart, candidate = np.nonzero(wanted[:, :LINEAR_CANDIDATES])
     start = least_squares(rows, chart, candidate)
     return with_splines(samples, wanted, Problems(rows, chart, candidate), start)
 

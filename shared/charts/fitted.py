@@ -1,23 +1,28 @@
 """One fitted chart, by either method. It holds no rows or ids."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from math import isqrt
+from functools import cache
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtrit
 
 from auxo.shared.charts import terms
 from auxo.shared.charts.lms import LmsFit
+from auxo.shared.charts.vetting import MIN_OF_EACH_SEX
 from auxo.shared.cohort.cohort import SEXES, Measure, Sex
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.notices import Notice
+from auxo.shared.references.gestation import Gestation
 from auxo.shared.references.reference import Centiles, Coverage
 from auxo.shared.references.segments import LmsCurve
 from auxo.shared.references.table import LmsReference
 
+LMS_GESTATION: Gestation = "always"  # with no baseline to follow, as on the UK charts
 _MARGIN = 0.05  # of the span of the ages seen
 _MIN_MARGIN_YEARS, _MAX_MARGIN_YEARS = 1 / 26, 0.5
+_FAR_YEARS = 2
 _BEYOND = Notice(
     "beyond_ages_seen",
     "Some of these ages lie beyond those of the chart's children. There the chart keeps its last "
@@ -53,6 +58,22 @@ class LmszCurves:
         margin = min(max(_MARGIN * (oldest - youngest), _MIN_MARGIN_YEARS), _MAX_MARGIN_YEARS)
         return max(youngest - margin, min(youngest, 0)), oldest + margin
 
+    @property
+    def void(self) -> tuple[float, float]:
+        """The ages in the widest gap that are over two years from any measurement, if any are."""
+        before, after = self.widest_gap_years
+        return before + _FAR_YEARS, after - _FAR_YEARS
+
+    def children_behind(self, sex: Sex) -> int:
+        """Both sexes, if they could be compared and share their curves; or else this sex alone."""
+        own = self.children[SEXES.index(sex)]
+        apart = own < MIN_OF_EACH_SEX or any(self.coefficients[at] for at in terms.BY_SEX)
+        return own if apart else sum(self.children)
+
+    def only(self, sexes: Collection[Sex]) -> Self:
+        """With no curves for another sex."""
+        return replace(self, n=[n * (sex in sexes) for sex, n in zip(SEXES, self.n, strict=True)])
+
     def coverage(self, baseline: LmsReference) -> list[Coverage]:
         low, high = self.reach
         return [
@@ -77,7 +98,8 @@ class LmszCurves:
         spread = z[:, None] * sd
         centile, x = mean + spread, terms.design(position, male, splines)[:, None]
         gradient = np.concatenate([x[terms.LOG_SD] * spread[1], x.repeat(len(z), axis=1)])
-        variance = (np.tensordot(_symmetric(self.covariance), gradient, 1) * gradient).sum(axis=0)
+        covariance = np.array(self.covariance)[_triangle_places(len(self.coefficients))]
+        variance = (np.tensordot(covariance, gradient, 1) * gradient).sum(axis=0)
         margin = stdtrit(sum(self.children) - 1, 0.975) * np.sqrt(variance)
         return np.array([centile[0], centile.min(axis=0) - margin, centile.max(axis=0) + margin])
 
@@ -110,8 +132,8 @@ class LmsCurves:
         return LmsCurve(self.measure, self.sex, [self.fit.segment])
 
     def coverage(self) -> Coverage:
-        ages = self.fit.segment.start, self.fit.segment.end
-        return Coverage(self.measure, self.sex, *ages, self.group, self.fit.n, self.children)
+        ages, n = (self.fit.segment.start, self.fit.segment.end), self.fit.statistics.n
+        return Coverage(self.measure, self.sex, *ages, self.group, n, self.children)
 
     def centiles(self, z: Floats, ages_years: Floats | None) -> Centiles:
         found = lms_table([self]).centiles(self.measure, self.sex, z, ages_years)
@@ -120,8 +142,8 @@ class LmsCurves:
 
 
 def lms_table(charts: Sequence[LmsCurves]) -> LmsReference:
-    """One group's LMS curves. With no baseline to follow, age is corrected as on the UK charts."""
-    return LmsReference([chart.curve for chart in charts], "always", "", "")
+    """One group's LMS curves."""
+    return LmsReference([chart.curve for chart in charts], LMS_GESTATION, "", "")
 
 
 def mean_and_sd(
@@ -140,8 +162,9 @@ def _held(position: Floats) -> Floats:
     return np.clip(position, -1 - 2 * _MARGIN, 1 + 2 * _MARGIN)
 
 
-def _symmetric(triangle: list[float]) -> Floats:
-    k = isqrt(2 * len(triangle))
-    matrix = np.zeros((k, k))
-    matrix[np.triu_indices(k)] = matrix.T[np.triu_indices(k)] = triangle
-    return matrix
+@cache
+def _triangle_places(k: int) -> Ints:
+    """(k, k): where each entry of a symmetric matrix is in its upper triangle."""
+    places, upper = np.zeros((k, k), np.int64), np.triu_indices(k)
+    places[upper] = places.T[upper] = np.arange(len(upper[0]))
+    return places

@@ -10,7 +10,7 @@ from auxo.shared.charts.lms_ages import BASIS, AgeScale, age_bins, search_scale
 from auxo.shared.charts.lms_diagnostics import LmsDiagnostics, diagnose
 from auxo.shared.charts.lms_likelihood import Penalised, Sample, maximise
 from auxo.shared.charts.lms_notices import USE_LMSZ, curve_notices, sample_notices
-from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.errors import FitError
 from auxo.shared.core.notices import Notice
 from auxo.shared.numerics.runs import Runs
@@ -21,15 +21,14 @@ MIN_ROWS = 100
 _MIN_CHILDREN = 30
 _MIN_SPAN_YEARS = 0.05
 _TABLE_ROWS = 121
+_VAGUE_SD = 0.5  # the median's standard error, in SDs
+_FAR_POSITION = 0.075  # from the nearest row: one and a half of the splines' intervals
 _BAND_Z = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)
-class LmsFit:
-    """LMS curves for one sex and measure, as a table over the ages seen.
-
-    `power` is the power of age; `df` is the effective total, and the sum of L's, M's and S's.
-    """
+class LmsStatistics:
+    """`power` is the power of age; `df` is the effective total, and the sum of L's, M's and S's."""
 
     n: int
     power: float
@@ -38,10 +37,21 @@ class LmsFit:
     df_l: float
     df_m: float
     df_s: float
+    diagnostics: LmsDiagnostics
+
+
+@dataclass(frozen=True)
+class LmsFit:
+    """LMS curves for one sex and measure, as a table over the ages seen."""
+
     segment: Segment
     covariance: Floats  # (3, 3, n_ages) of L, log M and log S, at the table's ages
-    diagnostics: LmsDiagnostics
+    sparse: list[bool]  # at the table's ages: too few rows are near to pin the median down
+    statistics: LmsStatistics
     notices: list[Notice]
+
+    def is_sparse(self, age_years: Floats) -> Bools:
+        return np.interp(age_years, self.segment.age_years, self.sparse) > 0.5
 
     def bands(self, z: Floats, age_years: Floats) -> tuple[Floats, Floats]:
         """95% limits (n_curves, n_ages) of the centile curves: the delta method on log values."""
@@ -67,18 +77,18 @@ def fit_lms(age_years: Floats, value: Floats, child: Ints | None = None) -> LmsF
     age_years, value = age_years[order], value[order]
     bins = age_bins(age_years)
     scale, log_median = search_scale(age_years, np.log(value), bins)
-    found = maximise(_sample(scale.position(age_years), value, bins), log_median)
+    position = scale.position(age_years)
+    found = maximise(_sample(position, value, bins), log_median)
     loose = found.loosened()
     covariance = loose.covariance if child is None else _by_child(loose, child[order])
     segment, errors = _tabulate(scale, found.point.coefficients, covariance)
-    lms = segment.at(age_years)
-    diagnostics = diagnose(age_years, lms.z(value), found.df)
-    notices = [*sample_notices(lms, value), *curve_notices(segment, errors, diagnostics)]
-    df_l, df_m, df_s = found.df.tolist()
-    return LmsFit(
-        len(value), scale.power, found.point.deviance, df_l + df_m + df_s, df_l, df_m, df_s,
-        segment, errors, diagnostics, notices,
-    )  # fmt: skip
+    lms, sparse = segment.at(age_years), _sparse(position, segment, errors)
+    checks, (df_l, df_m, df_s) = diagnose(age_years, lms.z(value), found.df), found.df.tolist()
+    statistics = LmsStatistics(
+        len(value), scale.power, found.point.deviance, df_l + df_m + df_s, df_l, df_m, df_s, checks
+    )
+    notices = [*sample_notices(lms, value), *curve_notices(segment.age_years[sparse], checks)]
+    return LmsFit(segment, errors, sparse.tolist(), statistics, notices)
 
 
 def _check_size(age_years: Floats, child: Ints | None) -> None:
@@ -121,3 +131,11 @@ def _tabulate(scale: AgeScale, coefficients: Floats, covariance: Floats) -> tupl
     blocks = covariance.reshape(3, BASIS.size, 3, BASIS.size).swapaxes(1, 2)
     segment = Segment(ages, np.array([power, np.exp(log_median), np.exp(log_cv)]))
     return segment, (design @ blocks * design).sum(axis=-1)
+
+
+def _sparse(position: Floats, segment: Segment, covariance: Floats) -> Bools:
+    """Whether each of the table's ages is far from any row, or has a vague median."""
+    table = np.linspace(0, 1, _TABLE_ROWS)
+    before, after = (position.searchsorted(table + side * _FAR_POSITION) for side in (-1, 1))
+    sparse: Bools = (before == after) | (covariance[1, 1] > (_VAGUE_SD * segment.lms[2]) ** 2)
+    return sparse

@@ -8,12 +8,10 @@ from auxo.shared.charts.lms_diagnostics import LmsDiagnostics
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.notices import Notice
 from auxo.shared.references.lms import LMS
-from auxo.shared.references.segments import Segment
 
 USE_LMSZ = "Use `method: lmsz`, which borrows its shape from a baseline."
 _AMPLE_ROWS = 1_000
 _GROSS_Z, _GROSS_LOG_Z = 5, 7  # L bends to take in a gross error, which then shows only at L = 0
-_VAGUE_SD = 0.5  # the median's standard error, in SDs
 _MISFIT_P = 0.001
 
 
@@ -27,15 +25,13 @@ def sample_notices(lms: LMS, value: Floats) -> Iterator[Notice]:
         yield Notice("outliers_kept", f"{message} They bend the curves: check them for errors.")
 
 
-def curve_notices(
-    segment: Segment, covariance: Floats, diagnostics: LmsDiagnostics
-) -> Iterator[Notice]:
-    vague = segment.age_years[np.sqrt(covariance[1, 1]) > _VAGUE_SD * segment.lms[2]]
-    if len(vague):
-        message = (
-            f"At some ages from {vague[0]:.1f} to {vague[-1]:.1f} years there are few children"
+def curve_notices(sparse_years: Floats, diagnostics: LmsDiagnostics) -> Iterator[Notice]:
+    if len(sparse_years):
+        yield Notice(
+            "ages_sparse",
+            f"At some ages from {sparse_years[0]:.1f} to {sparse_years[-1]:.1f} years there are "
+            "few children or none. Even the median is poorly known there, and scores are marked.",
         )
-        yield Notice("ages_sparse", f"{message}, and even the median is poorly known.")
     tests = diagnostics.q_statistics
     if failed := [t.moment for t in tests if t.p_value is not None and t.p_value < _MISFIT_P]:
         message = f"At some ages the z-scores are not standard Normal in: {', '.join(failed)}."

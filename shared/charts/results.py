@@ -8,7 +8,7 @@ import pyarrow as pa
 from auxo.shared.charts.chart_set import ChartSet
 from auxo.shared.charts.correlation import VisitCorrelation
 from auxo.shared.charts.fitted import LmsCurves, LmszCurves
-from auxo.shared.charts.lms_diagnostics import LmsDiagnostics
+from auxo.shared.charts.lms import LmsStatistics
 from auxo.shared.charts.specificity import Specificity
 from auxo.shared.charts.terms import Formula
 from auxo.shared.cohort.cohort import Measure, Sex
@@ -53,18 +53,10 @@ class ChartCandidate:
 
 
 @dataclass(frozen=True)
-class LmsSummary:
+class LmsSummary(LmsStatistics):
     """One sex's LMS fit: the power of age, the effective df of L, M and S, and the diagnostics."""
 
     sex: Sex
-    n: int
-    power: float
-    deviance: float
-    df: float
-    df_l: float
-    df_m: float
-    df_s: float
-    diagnostics: LmsDiagnostics
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from auxo.shared.core.arrays import Floats
 _DECIMALS = 4
 _CODES = np.array([*(fault.code for fault in FAULTS), None])  # IN_PLAY is the last
 _MESSAGES = np.array([*(fault.message for fault in FAULTS), None])
-_AGE_TERMS = np.array([1, 4, 6])  # each follows the term that it multiplies by age
 _PARAMETERS: list[tuple[Literal["mean", "log_sd"], int, int]] = [
     ("mean", terms.SD_TERMS, terms.MEAN_TERMS),
     ("log_sd", 0, terms.SD_TERMS),
@@ -85,10 +84,9 @@ def _to_years(samples: Samples) -> Floats:
     """(charts, 7, 7): takes coefficients on the scaled age to those on age in years."""
     at_birth = terms.position(np.zeros(1), samples.youngest, samples.oldest)
     matrices = np.tile(np.eye(terms.LINEAR_TERMS), (len(at_birth), 1, 1))
-    matrices[:, _AGE_TERMS, _AGE_TERMS] /= terms.half_span(samples.youngest, samples.oldest)[
-        :, None
-    ]
-    matrices[:, _AGE_TERMS - 1, _AGE_TERMS] = at_birth[:, None]
+    by_age = np.array(terms.BY_AGE)  # each follows the term that it multiplies by age
+    matrices[:, by_age, by_age] /= terms.half_span(samples.youngest, samples.oldest)[:, None]
+    matrices[:, by_age - 1, by_age] = at_birth[:, None]
     return matrices
 
 

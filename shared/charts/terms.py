@@ -19,6 +19,7 @@ TERMS = ("intercept", "age", "sex", "age:sex")
 SD_TERMS, MEAN_TERMS, BENDS = 3, 4, 21
 LINEAR_TERMS = SD_TERMS + MEAN_TERMS
 LOG_SD, MEAN = slice(SD_TERMS), slice(SD_TERMS, None)
+BY_AGE, BY_SEX = [1, 4, 6], [2, 5, 6]  # the places of the straight terms that hold each
 
 _FORMULAE: tuple[Formula, ...] = get_args(Formula)
 SD_FORMULAE = 5

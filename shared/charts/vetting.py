@@ -11,7 +11,7 @@ from auxo.shared.core.notices import Notice
 
 _ROWS_PER_COEFFICIENT = 2.5
 _MIN_SPAN_YEARS = 0.02
-_FOR_SEX, _FOR_SEX_DETAIL, _FOR_VARYING_SD, _FOR_SPLINE = 3, 6, 16, 20  # children
+MIN_OF_EACH_SEX, _FOR_SEX_DETAIL, _FOR_VARYING_SD, _FOR_SPLINE = 3, 6, 16, 20  # children
 _COLLAPSED_SD, _LOW_SD, _WIDE_SD_RATIO = 0.1, 0.5, 3.0
 _SURE_OF_LOW, _SURE_OF_WIDE = 0.15, 0.3  # standard errors of log SD
 _FAR_SD, _UNKNOWN_SD = 1.5, 3.0  # of the mean, in the candidate's own SDs
@@ -31,7 +31,7 @@ _NEEDS = np.array(
     [
         _ROWS_PER_COEFFICIENT * terms.STRAIGHT_DF,
         np.maximum(_FOR_VARYING_SD * (_SD_AGE | _SD_SEX), _FOR_SPLINE * _SPLINE),
-        np.maximum(_FOR_SEX * _SEX, _FOR_SEX_DETAIL * (_SD_SEX | _AGE_BY_SEX)),
+        np.maximum(MIN_OF_EACH_SEX * _SEX, _FOR_SEX_DETAIL * (_SD_SEX | _AGE_BY_SEX)),
         _MIN_SPAN_YEARS * (_SD_AGE | _AGE),
     ]
 )  # (4, candidates), in the order of the first faults

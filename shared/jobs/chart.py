@@ -146,7 +146,8 @@ def _baseline(task: Task, grouping: Grouping) -> Baseline:
 
 def _check_lmsz(task: Task, grouping: Grouping, sizes: Ints) -> None:
     if task.options["repeated_measures"] == "adjust":
-        task.cohort.require_ids("`repeated_measures: adjust`, unlike `independent`,")
+        way_out = "If every row is a different child, use `repeated_measures: independent`."
+        task.cohort.require_ids(f"{way_out} The default, `adjust`,")
     _check_sizes(grouping, sizes, by_lmsz.MIN_ROWS, by_lmsz.TOO_FEW_ROWS.message)
     if not any(c.measure in grouping.measures for c in _baseline(task, grouping).reference.curves):
         message = f"The baseline has no table for {' or '.join(grouping.measures)}."

@@ -9,12 +9,15 @@ import pyarrow as pa
 import pytest
 
 from auxo.shared.charts.chart_set import ChartSet
+from auxo.shared.cohort.cohort import SEXES
 from auxo.shared.cohort.read import read_frame
 from auxo.shared.core import codec
 from auxo.shared.core.errors import InputError, NotFoundError
 from auxo.shared.jobs import chart as chart_job
 from auxo.shared.jobs.runner import run_job
+from auxo.shared.references.export import export_lms
 from auxo.shared.references.reference import GrowthReference
+from auxo.shared.references.upload import read_lms_table
 from auxo.shared.reports.figures import render
 from auxo.shared.reports.page import render_report
 from auxo.shared.reports.tables import to_csv
@@ -167,6 +170,34 @@ def test_no_child_is_scored_on_a_chart_that_is_not_its_own(output):
     assert scores.extras["baseline_z"][:1] == pytest.approx(baseline.z(90))
 
 
+@pytest.mark.parametrize("method", ["lmsz", "lms"])
+def test_scores_are_flagged_between_infants_and_one_lone_older_child(method):
+    found = simulate.samples(1, 300, boys=300)
+    ages = np.append(found.age_years[1:] / 17, 15)
+    done = chart_of(simulate.frame(replace(found, age_years=ages)), method=method)
+    child = pd.DataFrame({"sex": "M", "age_years": [0.5, 8], "height_cm": [68, 128]})
+    scores = done.result.fitted.score(read_frame(child))
+    assert scores.flags["beyond_ages_seen"].tolist() == [False, True]
+
+
+def test_lms_does_not_depend_on_the_order_of_rows_without_ids():
+    table = gene("g", 150, 3, boys=150)
+    table.loc[table.age_years > 6, "id"] = None
+    one, other = (chart_of(rows, method="lms").result.fitted for rows in (table, table[::-1]))
+    assert codec.to_json(one) == codec.to_json(other)
+
+
+def test_an_export_states_its_error_in_the_cdc_tail():
+    table = simulate.frame(simulate.samples(1, 80, truth=Truth(-1, sd=1.3)), ["bmi"])
+    fitted = chart_of(table, baseline="cdc").result.fitted
+    export, levels = export_lms(fitted), np.linspace(-3, 3, 25)
+    uploaded, errors = read_lms_table(to_csv(export.table)), []
+    for male, sex in enumerate(SEXES):
+        found = fitted.centiles("bmi", sex, levels)
+        errors.append(uploaded.lms("bmi", male, found.age_years).z(found.value) - levels[:, None])
+    assert 0.1 < export.max_z_error == pytest.approx(np.nanmax(np.abs(errors)), rel=0.02)
+
+
 def test_curves_need_a_group_and_stop_near_the_ages_seen(output):
     fitted = output.result.fitted
     with pytest.raises(InputError, match="give `group`"):
@@ -207,7 +238,7 @@ def test_lms_fits_each_sex_that_is_large_enough(lms_output):
     [
         (lambda t: t.head(3), {}, "at least 5"),
         (lambda t: t.assign(height_cm=[100, *["tall"] * 29]), {}, "Left out"),
-        (lambda t: t.drop(columns="id"), {}, "`id`"),
+        (lambda t: t.drop(columns="id"), {}, "`repeated_measures: independent`.*`id`"),
         (lambda t: t, {"group_by": "variant"}, "variant"),
         (lambda t: t, {"measures": ["weight"]}, "none of the measures"),
         (lambda t: t, {"method": "lms"}, "lmsz"),

@@ -12,7 +12,7 @@ from auxo.shared.charts.correlation import VisitCorrelation
 from auxo.shared.charts.lmsz import LmszSettings, fit_candidates
 from auxo.shared.charts.outliers import outliers
 from auxo.shared.charts.samples import Samples
-from auxo.shared.charts.terms import STRAIGHT_DF
+from auxo.shared.charts.terms import CANDIDATES, STRAIGHT_DF
 from auxo.shared.charts.vetting import FAULTS
 from tests.charts import simulate, trials
 from tests.charts.simulate import HEALTHY, Truth
@@ -78,6 +78,13 @@ def test_bands_cover(children, visits):
     assert narrowest > 0.1
 
 
+def test_standard_errors_match_the_scatter_of_estimates_from_repeated_visits():
+    fits = fit_candidates(simulate.samples(150, 30, 6, Truth(-2, 0.15, sd=1.6)), LmszSettings())
+    true, free = CANDIDATES.index(("age", "1")), [0, 3, 4]
+    variances = fits.covariance[:, true, free, free].mean(axis=0)
+    assert fits.coefficients[:, true, free].std(axis=0) == pytest.approx(variances**0.5, rel=0.15)
+
+
 def test_bands_have_width_where_the_baseline_is_chosen():
     assert trials.coverage_and_narrowest(simulate.samples(20, 300), HEALTHY)[1] > 0.1
 
@@ -107,7 +114,15 @@ def test_one_gross_error_is_dropped_at_any_size(rows):
     assert np.flatnonzero(outliers(found, 3.5)).tolist() == [3]
 
 
+@pytest.mark.parametrize(("children", "visits"), [(6, 2), (8, 5), (3, 1)])
+def test_a_child_cannot_hide_its_error_by_repeating_it(children, visits):
+    found = simulate.samples(1, children, visits, Truth(-2))
+    found.z[found.child == 1] = 7
+    assert np.array_equal(outliers(found, 3.5), (found.child == 1) & (children > 3))
+
+
 def test_small_samples_keep_their_sound_rows():
+    assert outliers(simulate.samples(2_000, 5, 4, Truth(-4, sd=1.3)), 3.5).mean() < 0.002
     assert outliers(simulate.samples(2_000, 8, truth=Truth(-4, sd=1.3)), 3.5).mean() < 0.001
 
 

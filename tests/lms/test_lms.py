@@ -34,7 +34,7 @@ def test_dutch_boys_agree_with_gamlss(real):
     low, median, high = fit.segment.at(peer.age_years.to_numpy()).value(Z)
     np.testing.assert_allclose(median, peer.M, rtol=0.003)
     np.testing.assert_allclose([low, high], [peer.z_minus_2, peer.z_plus_2], rtol=0.01)
-    assert fit.deviance + 2 * fit.df < 29_187.1 + 2 * 24.5
+    assert fit.statistics.deviance + 2 * fit.statistics.df < 29_187.1 + 2 * 24.5
 
 
 @pytest.mark.parametrize("column", ["height_cm", "head_circumference_cm"])
@@ -50,7 +50,7 @@ def test_known_curves_are_recovered(rng, measure):
     fit, ages = fit_lms(*boys(rng, measure, 8000)), np.linspace(0.3, 17, 60)
     errors = fit.segment.at(ages).z(true_lms(measure, ages).value(Z)) - Z
     assert np.sqrt(np.mean(errors**2)) < 0.1
-    assert max(abs(s.percent_below - s.centile) for s in fit.diagnostics.shares) < 1.5
+    assert max(abs(s.percent_below - s.centile) for s in fit.statistics.diagnostics.shares) < 1.5
 
 
 def test_the_deviance_is_that_of_the_table(rng):
@@ -59,7 +59,7 @@ def test_the_deviance_is_that_of_the_table(rng):
     lms = fit.segment.at(ages)
     slope = (lms.z(values + 1e-5) - lms.z(values - 1e-5)) / 2e-5
     deviance = -2 * (stats.norm.logpdf(lms.z(values)) + np.log(slope)).sum()
-    assert fit.deviance == pytest.approx(deviance, abs=0.05)
+    assert fit.statistics.deviance == pytest.approx(deviance, abs=0.05)
 
 
 @pytest.mark.parametrize("visits", [1, 10])
@@ -123,4 +123,6 @@ def test_a_fit_restores_from_json_and_draws(rng):
     restored = codec.convert(json.loads(codec.to_json(fit)), LmsFit)
     ages = np.array([1.0, 5, 30])
     np.testing.assert_array_equal(restored.bands(Z[:, 0], ages), fit.bands(Z[:, 0], ages))
-    assert b"kurtosis" in render(diagnostics_drawing(restored.diagnostics, "Weight"), "svg")
+    assert b"kurtosis" in render(
+        diagnostics_drawing(restored.statistics.diagnostics, "Weight"), "svg"
+    )
