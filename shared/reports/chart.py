@@ -9,7 +9,7 @@ import pyarrow as pa
 from auxo.shared.charts.lmsz import LmszSettings
 from auxo.shared.charts.results import Chart, ChartModel, ChartResult
 from auxo.shared.reports import chart_tables as tables
-from auxo.shared.reports.chart_figures import Panels, diagnostics, drawing, figure_of, title
+from auxo.shared.reports.chart_figures import Panels, diagnostics, figure_of, side_by_side, title
 from auxo.shared.reports.chart_tables import ChartOutput
 from auxo.shared.reports.rows import excluded_section
 from auxo.shared.reports.views import Section, Selection, Views
@@ -50,7 +50,8 @@ def chart_views(method: str, settings: LmszSettings) -> Views[ChartResult]:
 
 def _report(settings: LmszSettings, output: ChartOutput, selection: Selection) -> list[Section]:
     charts = tables.chosen(output, selection)
-    shown = charts if len(charts) <= _MAX_IN_FULL else charts[:_SHOWN_OF_MANY]
+    in_full = _MAX_IN_FULL if output.result.method == "lmsz" else _SHOWN_OF_MANY
+    shown = charts if len(charts) <= in_full else charts[:_SHOWN_OF_MANY]
     text = _introduction(output.result, settings)
     if len(shown) < len(charts):
         text += (
@@ -92,7 +93,7 @@ def _lmsz_section(
         title(panels.chart),
         " ".join(_describe(panels.chart, model)),
         panels.chart.notices,
-        [drawing(drawn, len(drawn))] if drawn else [],
+        [side_by_side(drawn)] if drawn else [],
         [_unkeyed(tables.coefficients(output, selection)), _unkeyed(best)],
     )
 
@@ -132,7 +133,7 @@ def _lms_section(panels: Panels, selection: Selection, settings: LmszSettings) -
         title(panels.chart),
         _size(panels.chart),
         panels.chart.notices,
-        [drawing(drawn, len(drawn)), *checks] if drawn else [],
+        [side_by_side(drawn), *checks] if drawn else [],
         [_unkeyed(table(output, selection)) for table in made],
     )
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LEVELS = np.array([-2.0, 0, 2])
-_MAX_CHARTS = 12
+_MAX_CHARTS, _BAND_AGES = 12, 100
 _OFF_THE_PAGE = 1_000.0
 _NO_CHART = "There is no chart of this group, measure and sex."
 _KEY = "Solid lines are the chart's centiles, and the shading their 95% confidence bands."
@@ -128,11 +128,13 @@ def figure_of(
     shown = [p for c in charts[:_MAX_CHARTS] for p in panels(Panels.of(output, c, selection))]
     if not shown:
         raise nothing(_NO_CHART)
-    return drawing(shown, 2, first_of(_MAX_CHARTS, len(charts), "charts"))
+    note = f"{_KEY} {first_of(_MAX_CHARTS, len(charts), 'charts')}"
+    return Grid(shown, row_inches=3.8, same_y=len(charts) == 1, note=note)
 
 
-def drawing(panels: list[Panel], across: int, note: str = "") -> Drawing:
-    return Grid(panels, across, 3.2 if across > 2 else 3.8, note=f"{_KEY} {note}".strip())
+def side_by_side(panels: list[Panel]) -> Drawing:
+    """Those of one chart."""
+    return Grid(panels, len(panels), row_inches=3.8, same_y=True, note=_KEY)
 
 
 def diagnostics(output: ChartOutput, selection: Selection) -> Drawing:
@@ -151,8 +153,10 @@ def _draw_curves(axes: "Axes", found: Centiles, colour: str, named: bool = True)
     axes.plot(ages, found.value[1], color=colour, linewidth=1.8)
     if named:
         marks.name_centiles(axes, found.z, ages, found.value, colour)
-    for lower, upper in zip(*found.bands or (), strict=True):
-        marks.band(axes, ages, lower, np.nan_to_num(upper, nan=_OFF_THE_PAGE), colour)
+    if found.bands:
+        few = np.unique(np.linspace(0, len(ages) - 1, _BAND_AGES).astype(int))
+        lower, upper = (limit[:, few] for limit in found.bands)
+        marks.band(axes, ages[few], lower, np.nan_to_num(upper, nan=_OFF_THE_PAGE), colour)
 
 
 def _draw_dashed(axes: "Axes", ages: Floats, curves: Floats, name: str) -> None:

@@ -58,7 +58,7 @@ def summary(output: ChartOutput, selection: Selection) -> pa.Table:
         cells |= columns(models, "mean sd df deviance")
     if runs := [chart.specificity for chart in charts if chart.specificity]:
         cells |= {f"specificity_{name}": v for name, v in columns(runs, "bic aic").items()}
-    cells["notices"] = [" ".join(notice.code for notice in chart.notices) for chart in charts]
+    cells["notices"] = [" ".join({one.code: None for one in chart.notices}) for chart in charts]
     return pa.table(cells)
 
 

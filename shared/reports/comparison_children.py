@@ -69,9 +69,9 @@ def _draw_misses(layout: Layout, rows: pa.Table, axes: "Axes") -> None:
         own = where(rows, model=model)
         miss, *ends = numbers(own, "predicted", "lower", "upper") - numbers(own, "observed")
         x = np.arange(len(own), dtype=float) + layout.offset(model)
-        marks.ranges(axes, x, miss, ends, colour, label=model)
+        marks.ranges(axes, x, miss, ends, colour, label=style.plain(model, 30))
     ages = numbers(where(rows, model=rows["model"][0].as_py()), "age_years")[0]
     ticks = np.arange(0, len(ages), -(-len(ages) // 7))
-    marks.categories(axes, [f"{age:.2f}" for age in ages[ticks]], ticks)
+    marks.name_ticks(axes.xaxis, ticks, [f"{age:.2f}" for age in ages[ticks]])
     marks.level(axes)
     axes.set_xlim(-0.5, len(ages) - 0.5)

@@ -69,7 +69,7 @@ def errors_figure(output: Output[ComparisonResult], selection: Selection) -> Dra
     panels = [
         Panel(
             f"{METRIC_NAMES[metric]} of the {who} tested",
-            "",
+            "Scenario, and the share held out",
             _metric_label(output.result, metric),
             partial(_draw_errors, layout, cases, metric),
             span=2,
@@ -79,7 +79,7 @@ def errors_figure(output: Output[ComparisonResult], selection: Selection) -> Dra
     note = (
         f"Dots are up to {_MAX_DOTS} children; diamonds and bars, the median and quartiles of all."
     )
-    return Grid(panels, row_inches=2.5, note=note)
+    return Grid(panels, row_inches=2.8, note=note)
 
 
 def age_figure(output: Output[ComparisonResult], selection: Selection) -> Drawing:
@@ -149,7 +149,7 @@ def _draw_spreads(
         own = [row for row in rows if row.model == model]
         x = np.array([list(children).index(label(row)) + layout.offset(model) for row in own])
         median, *ends = np.reshape([(row.median, row.q1, row.q3) for row in own], (-1, 3)).T
-        marks.ranges(axes, x, median, ends, colour, label=model)
+        marks.ranges(axes, x, median, ends, colour, label=style.plain(model, 30))
     _frame(axes, [f"{name}\n({count:,})" for name, count in children.items()])
 
 
@@ -165,23 +165,30 @@ def _draw_errors(layout: Layout, cases: list[pa.Table], metric: Metric, axes: "A
             at += rng.uniform(-0.2, 0.2, len(at)) / len(layout.colours)
             axes.plot(at, np.concatenate(dots), "o", color=colour, ms=2, alpha=0.35, mew=0)
             median, *ends = np.array([np.quantile(e, [0.5, 0.25, 0.75]) for e in known.values()]).T
-            marks.ranges(axes, x, median, ends, style.INK, markerfacecolor=colour, label=model)
+            marks.ranges(
+                axes,
+                x,
+                median,
+                ends,
+                style.INK,
+                markerfacecolor=colour,
+                label=style.plain(model, 30),
+            )
     _frame(axes, [case_title(*case) for case in layout.cases])
 
 
 def _frame(axes: "Axes", names: list[str]) -> None:
     """Named categories across, and errors on a log scale if any is above zero."""
-    from matplotlib.ticker import LogLocator, NullLocator
+    from matplotlib.ticker import LogLocator
 
     axes.set_xlim(-0.5, len(names) - 0.5)
-    marks.categories(axes, names)
+    marks.name_ticks(axes.xaxis, range(len(names)), names)
     if axes.dataLim.y1 > 0:
         axes.set_yscale("log")
         low, high = axes.get_ylim()
         subs = (1, 1.5, 2, 3, 5, 7) if high < 6 * low else (1, 2, 5) if high < 100 * low else (1,)
         axes.yaxis.set_major_locator(LogLocator(subs=subs, numticks=6))
         axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _metric_label(result: ComparisonResult, metric: Metric) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from auxo.shared.reports import style
+from auxo.shared.reports.rulers import draw_rulers
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _WIDTH, _WIDTH_OF_ONE = 9.6, 7.2
-_LEFT, _RIGHT, _TOP, _BOTTOM, _LINE = 0.74, 0.4, 0.34, 0.56, 0.2
+_LEFT, _RIGHT, _TOP, _BOTTOM, _LINE = 0.72, 0.36, 0.32, 0.56, 0.2
 _LETTER, _KEY = 0.074, 0.65  # the width of a letter, and of a legend's symbol with its gaps
-_MAX_KEYS = 21
+_MAX_KEYS, _STEPS = 21, [1, 2, 5, 10]
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,27 @@ class Grid:
     panels: Sequence[Panel]
     across: int = 2
     row_inches: float = 3.1
-    same_y: bool = False
+    same_y: bool = False  # among panels with the same y label
+    heading: str = ""
     note: str = ""
 
     def __call__(self, figure: "Figure") -> None:
         across = min(self.across, sum(panel.span for panel in self.panels))
         width = _WIDTH if across > 1 else _WIDTH_OF_ONE
-        cells = list(self._cells(across))
-        drawn = [_draw(figure, panel, panel.span * width / across) for panel in self.panels]
+        cell, cells = width / across, list(self._cells(across))
+        drawn = [_draw(figure, panel, panel.span * cell) for panel in self.panels]
         if self.same_y:
-            lows, highs = zip(*(axes.get_ylim() for axes in drawn), strict=True)
-            for axes in drawn:
-                axes.set_ylim(min(lows), max(highs))
-        height = _draw_foot(figure, width, self.note) + self.row_inches * (cells[-1][0] + 1)
+            _share_limits(drawn)
+        top = _draw_foot(figure, width, self.note) + self.row_inches * (cells[-1][0] + 1)
+        height = top + _LINE * bool(self.heading)
         figure.set_size_inches(width, height)
+        figure.text(_LEFT / width, top / height, self.heading, weight="bold", size=10)
         for axes, panel, (row, column) in zip(drawn, self.panels, cells, strict=True):
-            left, bottom = column * width / across, height - (row + 1) * self.row_inches
-            _place(axes, left, bottom, panel.span * width / across, self.row_inches)
+            left, bottom = column * cell + _LEFT, top - (row + 1) * self.row_inches + _BOTTOM
+            wide, tall = panel.span * cell - _LEFT - _RIGHT, self.row_inches - _BOTTOM - _TOP
+            axes.set_position((left / width, bottom / height, wide / width, tall / height))
+            if axes.axison:
+                draw_rulers(axes)
 
     def _cells(self, across: int) -> Iterator[tuple[int, int]]:
         """Each panel's row and column."""
@@ -71,7 +76,8 @@ def first_of(shown: int, total: int, things: str) -> str:
 
 def _draw(figure: "Figure", panel: Panel, width: float) -> "Axes":
     axes = figure.add_axes((0, 0, 1, 1))
-    axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    axes.locator_params("x", nbins=int(2.2 * width), steps=_STEPS)
+    axes.locator_params("y", nbins=9, steps=_STEPS)
     axes.set_title(style.plain(panel.title, int((width - _LEFT) / _LETTER)))
     axes.set_xlabel(panel.x_label)
     axes.set_ylabel(panel.y_label)
@@ -79,16 +85,10 @@ def _draw(figure: "Figure", panel: Panel, width: float) -> "Axes":
     return axes
 
 
-def _place(axes: "Axes", left: float, bottom: float, width: float, height: float) -> None:
-    from matplotlib.transforms import Bbox
-
-    inches = axes.figure.dpi_scale_trans
-    box = Bbox.from_extents(
-        left + _LEFT, bottom + _BOTTOM, left + width - _RIGHT, bottom + height - _TOP
-    )
-    axes.set_position(box.transformed(inches - axes.figure.transSubfigure))
-    axes.xaxis.set_label_coords(box.intervalx.mean(), bottom + 0.2, inches)
-    axes.yaxis.set_label_coords(left + 0.26, box.intervaly.mean(), inches)
+def _share_limits(drawn: Sequence["Axes"]) -> None:
+    for axes in drawn:
+        limits = [other.get_ylim() for other in drawn if other.get_ylabel() == axes.get_ylabel()]
+        axes.set_ylim(min(low for low, _ in limits), max(high for _, high in limits))
 
 
 def _draw_foot(figure: "Figure", width: float, note: str) -> float:

@@ -33,8 +33,8 @@ def diagnostics_drawing(diagnostics: LmsDiagnostics, title: str) -> Drawing:
     ]
     q_title = "Q statistics by age group: red is too high, blue too low; printed beyond ±2"
     q_panel = Panel(q_title, style.CORRECTED_AGE, "", partial(_draw_q, diagnostics), _ACROSS)
-    note = f"{title}. In a good fit, each worm stays within its shaded 95% limits."
-    return Grid([*panels, q_panel], _ACROSS, row_inches=2.2, note=note)
+    note = "In a good fit, each worm stays within its shaded 95% limits."
+    return Grid([*panels, q_panel], _ACROSS, row_inches=2.2, heading=title, note=note)
 
 
 def _draw_worm(worm: Worm, reach: float, axes: "Axes") -> None:
@@ -56,10 +56,13 @@ def _draw_q(diagnostics: LmsDiagnostics, axes: "Axes") -> None:
         colour = "white" if abs(z[row, group]) > 3 else style.INK
         axes.text(group + 0.5, row + 0.5, f"{z[row, group]:.1f}", ha="center", va="center",
                   fontsize=6.5, color=colour)  # fmt: skip
-    labels = [t.moment + ("" if t.p_value is None else f"\np = {t.p_value:.2g}") for t in tests]
-    axes.set_yticks(np.arange(len(tests)) + 0.5, labels, fontsize=7.5)
+    labels = [t.moment + ("" if t.p_value is None else _p(t.p_value)) for t in tests]
+    marks.name_ticks(axes.yaxis, np.arange(len(tests)) + 0.5, labels)
     edges = np.arange(0, z.shape[1] + 1, 1 + z.shape[1] // 16)
-    axes.set_xticks(edges, [f"{age:.1f}" for age in diagnostics.q_age_years[edges]])
+    marks.name_ticks(axes.xaxis, edges, [f"{age:.1f}" for age in diagnostics.q_age_years[edges]])
     axes.invert_yaxis()
-    axes.grid(False)
     axes.spines[:].set_visible(False)
+
+
+def _p(value: float) -> str:
+    return "\np < 0.001" if value < 0.001 else f"\np = {value:.2g}"

@@ -12,6 +12,7 @@ from auxo.shared.reports import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 MAX_DOTS = 5_000
 _MAX_VECTOR_DOTS = 600  # more are one image, which keeps the file small
@@ -37,6 +38,8 @@ def dots(axes: "Axes", x: Floats, y: Floats, colour: str, label: str = "") -> No
 def band(
     axes: "Axes", x: Floats, lower: Floats, upper: Floats, colour: str, label: str = ""
 ) -> None:
+    """Or several, if the limits have shape (n_bands, n_x)."""
+    x, lower, upper = (_joined(one) for one in np.broadcast_arrays(x, lower, upper))
     axes.fill_between(x, lower, upper, color=colour, alpha=0.13, linewidth=0, label=label)
 
 
@@ -44,15 +47,13 @@ def ranges(
     axes: "Axes", x: Floats, middle: Floats, ends: Sequence[Floats], colour: str, **look: Any
 ) -> None:
     """Diamonds, each with a vertical bar from `ends[0]` to `ends[1]`."""
-    heights = np.column_stack([*ends, np.full(len(x), np.nan)])
-    axes.plot(np.repeat(x, 3), heights.ravel(), color=colour, solid_capstyle="butt")
+    lines(axes, x[:, None], np.column_stack(ends), color=colour, solid_capstyle="butt")
     axes.plot(x, middle, "D", color=colour, markersize=4, **look)
 
 
 def lines(axes: "Axes", x: Floats, curves: Floats, **look: Any) -> None:
     """The rows of `curves`, shape (n_curves, n_x), as one broken line: that is quicker to draw."""
-    heights = np.column_stack([curves, np.full(len(curves), np.nan)])
-    axes.plot(np.tile(np.append(x, np.nan), len(curves)), heights.ravel(), **look)
+    axes.plot(*map(_joined, np.broadcast_arrays(x, curves)), **look)
 
 
 def name_centiles(axes: "Axes", z: Floats, x: Floats, curves: Floats, colour: str) -> None:
@@ -67,14 +68,22 @@ def level(axes: "Axes", height: float = 0) -> None:
     axes.axhline(height, color=style.MUTED, linewidth=0.8)
 
 
-def categories(axes: "Axes", names: Sequence[str], places: ArrayLike | None = None) -> None:
-    """Names along the x axis, at 0, 1, 2 and so on unless they have places."""
-    at = np.arange(len(names)) if places is None else places
-    axes.set_xticks(at, names, fontsize=8 if len(names) <= 7 else 6.5)
-    axes.grid(visible=False, axis="x")
+def name_ticks(axis: "Axis", places: ArrayLike, names: Sequence[str]) -> None:
+    """In place of numbers and grid lines."""
+    from matplotlib.ticker import FixedFormatter, FixedLocator
+
+    axis.set_major_locator(FixedLocator(np.asarray(places).tolist()))
+    axis.set_major_formatter(FixedFormatter(names))
+    axis.grid(False)
 
 
 def message(axes: "Axes", text: str) -> None:
     """In place of a plot."""
     axes.set_axis_off()
     axes.text(0.5, 0.5, text, ha="center", color=style.MUTED, transform=axes.transAxes)
+
+
+def _joined(rows: Floats) -> Floats:
+    """End to end, with a gap after each."""
+    rows = np.atleast_2d(rows)
+    return np.column_stack([rows, np.full(len(rows), np.nan)]).ravel()

@@ -90,7 +90,9 @@ def _draw_correlation(fitted: FittedModel, sex: Sex, axes: "Axes") -> None:
     correlation = np.minimum(_correlation(fitted, sex, ages), 1)
     levels = np.linspace(0, 1, 11)
     shades = axes.contourf(ages, ages, correlation, levels, cmap="YlGnBu", extend="min")
-    axes.figure.colorbar(shades, cax=axes.inset_axes((1.015, 0, 0.02, 1)))
+    scale = axes.inset_axes((1.015, 0, 0.02, 1))
+    axes.figure.colorbar(shades, cax=scale)
+    scale.tick_params(length=0, pad=1.5, labelsize=7.5)
 
 
 def _correlation(fitted: FittedModel, sex: Sex, ages: Floats) -> Floats:

@@ -64,7 +64,8 @@ def distributions_drawing(result: NormResult, builds: Sequence[NormBuild]) -> Dr
 def _draw_coefficient(strata: dict[str, list[NormCell]], place: int, axes: "Axes") -> None:
     for (name, cells), (dashes, colour) in zip(strata.items(), _LINES, strict=False):
         yearly = [(c.coefficients[place].raw, c.coefficients[place].smoothed) for c in cells]
-        _draw_by_age(axes, cells, yearly, colour, style.plain(name, 40), dashes)
+        by_sex = {str(sex): own for sex, own in style.SEX_COLOURS.items()}
+        _draw_by_age(axes, cells, yearly, by_sex.get(name, colour), style.plain(name, 40), dashes)
     if place:
         marks.level(axes)
 
@@ -106,8 +107,8 @@ def _draw_builds(builds: Sequence[NormBuild], axes: "Axes") -> None:
         axes.plot(*_bell(build.expected, build.sd), color=colour)
         name = style.plain(build.label, 66)
         axes.text(0.02, 0.94 - 0.065 * place, name, size=7.5, c=colour, transform=axes.transAxes)
-    axes.set(yticks=[], ylim=(0, axes.dataLim.y1 / (0.95 - 0.065 * len(drawn))))
-    axes.grid(False)
+    axes.set_ylim(0, axes.dataLim.y1 / (0.95 - 0.065 * len(drawn)))
+    marks.name_ticks(axes.yaxis, [], [])
 
 
 def _bell(mean: float | None, sd: float | None) -> tuple[Floats, Floats]:

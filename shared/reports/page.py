@@ -16,7 +16,12 @@ from auxo.shared.reports.figures import render
 from auxo.shared.reports.views import Drawing, Selection, Views
 
 _MAX_ROWS, _MAX_LETTERS = 200, 400
-_FORMATS = {r"(.*_)?(z|age_years)|z_.*": "z.2f", r"(.*_)?p(_value)?": ".2g", "percent.*": ".1f"}
+_FORMATS = {
+    r"(.*_)?(z|age_years)|z_.*": "z.2f",
+    r"(.*_)?p(_value)?": ".2g",
+    "percent.*": ".1f",
+    "value|lower|upper|.*expected": "#.4g",
+}
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -62,7 +67,7 @@ def _columns(table: pa.Table) -> list[_Column]:
         cells = [_cell(value, name, spec) for value in values.to_pylist()]
         numeric = pa.types.is_floating(values.type) or pa.types.is_integer(values.type)
         if any(cells):
-            look = "number" if numeric else "short" if max(map(len, cells)) < 25 else "long"
+            look = "number" if numeric else "short" if max(map(len, cells)) < 32 else "long"
             shown.append(_Column(name.replace("_", " "), look, cells))
     return shown
 
@@ -81,4 +86,4 @@ def _cell(value: object, name: str, spec: str) -> str:
 def _number(value: float, name: str, spec: str) -> str:
     if name == "centile":
         return "<0.1" if value < 0.1 else ">99.9" if value > 99.9 else f"{value:.1f}"
-    return format(value, spec or (".1f" if 1000 <= abs(value) < 1e9 else ".4g"))
+    return format(value, ".1f" if 1000 <= abs(value) < 1e9 else spec or ".4g")

@@ -2,9 +2,10 @@
 
 import textwrap
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from auxo.shared.cohort.cohort import UNITS, Cohort, Measure, Sex
 from auxo.shared.core.arrays import Floats
@@ -13,6 +14,7 @@ from auxo.shared.references.curves import NINE_CENTILES_Z, check_group, covered
 from auxo.shared.references.gestation import GESTATION_RULES
 from auxo.shared.references.reference import Centiles, Coverage, Description, GrowthReference
 from auxo.shared.reports import marks, style
+from auxo.shared.reports.rulers import draw_rulers, rule
 from auxo.shared.reports.views import Drawing
 
 if TYPE_CHECKING:
@@ -105,7 +107,7 @@ def _draw_page(figure: "Figure", page: _Page) -> None:
         figure.text(_LEFT, 0.03 + _LINE * place, line, size=7)
     spans = _spans(page)
     grid = figure.add_gridspec(
-        len(spans), height_ratios=[1, 1.75][-len(spans) :], hspace=0.12, left=_LEFT, right=_RIGHT,
+        len(spans), height_ratios=[1, 1.75][-len(spans) :], hspace=0.14, left=_LEFT, right=_RIGHT,
         top=_TOP, bottom=0.08 + _LINE * len(page.small_print),
     )  # fmt: skip
     for place, (low, high) in enumerate(spans):
@@ -152,23 +154,22 @@ def _draw_centiles(axes: "Axes", page: _Page, low: float, high: float, per_year:
 def _draw_bands(axes: "Axes", page: _Page, per_year: int) -> None:
     if page.centiles.bands:
         ages, colour = page.centiles.age_years * per_year, style.SEX_COLOURS[page.sex]
-        for lower, upper in zip(*(limit[_BANDED] for limit in page.centiles.bands), strict=True):
-            marks.band(axes, ages, lower, upper, colour)
+        lower, upper = (limit[_BANDED] for limit in page.centiles.bands)
+        marks.band(axes, ages, lower, upper, colour)
 
 
 def _draw_grid(axes: "Axes", colour: str) -> None:
     axes.locator_params(axis="x", nbins=22, steps=[1, 2, 10], integer=True)
     axes.locator_params(axis="y", nbins=int(36 * axes.get_position().height), steps=[1, 2, 5, 10])
-    axes.grid(color=colour, alpha=0.35, linewidth=0.5)
-    fine: dict[str, Any] = {"color": colour, "alpha": 0.14, "linewidth": 0.35, "zorder": 0}
-    (left, right), (low, high) = axes.get_xlim(), axes.get_ylim()
-    axes.vlines(_between(axes.xaxis.get_majorticklocs(), 4), low, high, **fine)
-    axes.hlines(_between(axes.yaxis.get_majorticklocs(), 5), left, right, **fine)
+    draw_rulers(axes, colour, alpha=0.35)
+    x, y = _between(axes.xaxis.get_majorticklocs(), 4), _between(axes.yaxis.get_majorticklocs(), 5)
+    rule(axes, x, y, linewidth=0.35, color=colour, alpha=0.14)
     axes.spines[:].set(visible=True, color=colour)
 
 
-def _between(ticks: Floats, parts: int) -> Floats:
-    """The fine grid, as lines: a minor tick costs as much to draw as a label."""
+def _between(ticks: ArrayLike, parts: int) -> Floats:
+    """The places of the fine grid. A step of 2 has four parts."""
+    ticks = np.asarray(ticks)
     step = ticks[1] - ticks[0]
     leading = round(step / 10 ** np.floor(np.log10(step) + 1e-9))
     return np.arange(ticks[0], ticks[-1], step / (4 if leading == 2 else parts))
