@@ -71,14 +71,17 @@ def _read(file: Unpacked, options: ReadOptions, limits: Limits) -> TextTable | l
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:
-    from charset_normalizer import from_bytes
+    """ASCII is UTF-8 already, and recoding it would add a third to the time of a large file."""
+    if encoding or not data.isascii():
+        from charset_normalizer import from_bytes
 
-    choices = [encoding] if encoding else _ENCODINGS
-    matches = from_bytes(data, cp_isolation=choices, threshold=100, preemptive_behaviour=False)
-    if not matches:
-        message = "The file is not text in a known encoding. Name its `encoding`."
-        raise InputError("unknown_encoding", message, option="encoding")
-    return str(matches[0]).encode().replace(b"\0", b"")  # fixed-width exports pad with NUL
+        choices = [encoding] if encoding else _ENCODINGS
+        matches = from_bytes(data, cp_isolation=choices, threshold=100, preemptive_behaviour=False)
+        if not matches:
+            message = "The file is not text in a known encoding. Name its `encoding`."
+            raise InputError("unknown_encoding", message, option="encoding")
+        data = str(matches[0]).encode()
+    return data.replace(b"\0", b"")  # fixed-width exports pad with NUL
 
 
 def _unsupported(what: str) -> InputError:

@@ -30,7 +30,7 @@ _CONFLICTING = Notice("conflicting_sex", "This id has rows of both sexes.")
 
 
 def sex_named(text: str) -> Sex | None:
-    return _SEXES.get(text) or _SEXES.get(fold(text))
+    return _SEXES.get(text.lower()) or _SEXES.get(fold(text))
 
 
 def read_sex(sheet: Sheet, children: Children) -> tuple[Floats, Reasons]:

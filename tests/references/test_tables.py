@@ -136,3 +136,11 @@ def test_a_fitted_chart_comes_back_within_the_error_stated(baseline, options, le
     assert np.abs(again - z)[usual].max() < 1.05 * exported.max_z_error
     with pytest.raises(NotFoundError):
         export_lms(chart, "another")
+
+
+def test_a_table_names_measures_and_sexes_as_a_dataset_does():
+    table = HEADER + "\n{0},Jongen,0,1,35,0.04\n{0},Jongen,1,1,45,0.04"
+    (curve,) = read_lms_table(table.format("OFC").encode()).curves
+    assert (curve.measure, curve.sex) == ("head_circumference", "male")
+    with pytest.raises(InputError, match="`measure`"):
+        read_lms_table(table.format("height_in").encode())

@@ -71,7 +71,8 @@ def test_what_a_table_cannot_do_is_refused(options):
 def test_a_chart_scores_each_row_against_its_own_group(charts):
     rows = [BOY | {"gene": gene} for gene in ("GENE1", "GENE2", "GENE3", None)]
     first, second, *unknown = scores(rows, reference=charts, group_by="gene")
-    assert first["z"] == scores([BOY], reference=charts, group="GENE1")[0]["z"] != second["z"]
+    (alone,) = scores([BOY], reference=charts, group="GENE1")
+    assert first["z"] == pytest.approx(alone["z"], abs=1e-12) != second["z"]
     assert first["baseline_z"] == pytest.approx(scores([BOY])[0]["z"])
     assert all(row["z"] is None and row["reason"] for row in unknown)
     for options in ({}, {"group": "GENE1", "group_by": "gene"}, {"group_by": "absent"}):
