@@ -3217,7 +3217,7 @@ components:
           version: 0.1.0
           format: 1
           options:
-            model: sha256:34c139ebc064df14e308155d797feee62600c1c1d3d8c3c4f9c0c1a4185d5535
+            model: sha256:2bfde7bb38e41f8f3603aedc42427dd2740f40691382b222388a684b42df8aa9
             ages_years: [12.0, 16.0]
             level: 0.95
           seed: 0
@@ -3225,7 +3225,7 @@ components:
         measure: height
         level: 0.95
         predictions:
-        - {id: H1, sex: male, age_years: 12.0, value: 144.6, lower: 143.0, upper: 146.1, measurements_used: 12,
+        - {id: H1, sex: male, age_years: 12.0, value: 144.6, lower: 143.0, upper: 146.2, measurements_used: 12,
           suspect_row: null, reason: null, message: null}
         excluded: []
     ScreenedMeasurement:
@@ -3330,7 +3330,7 @@ components:
           kind: screenings
           version: 0.1.0
           format: 1
-          options: {measurement_error: null, error_column: null, standard: 'sha256:339010129b8bc3cd08b8b2954f870dee08aa4e824b186a0e8e8c2a1dc5e85149',
+          options: {measurement_error: null, error_column: null, standard: 'sha256:a44969de30cd45f3978e271cf88ba33c27562a12ac0e595753134c94b8b95987',
             test: calibrated, alpha: 0.05}
           seed: 0
           input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
@@ -3345,12 +3345,12 @@ components:
           description: null
           reason: null
           message: null
-          coefficients: [-0.3934, 0.1729]
+          coefficients: [-0.3935, 0.1751]
           measurements:
           - {row: 1, age_years: 1.01, corrected_age_years: 1.01, value: 75.5, z: -0.1643, error: 0.5,
-            fitted: 75.28, residual: 0.4401, suspect: false}
+            fitted: 75.28, residual: 0.4409, suspect: false}
           curve:
-          - {age_years: 1.0, z: -0.261, z_lower: -0.8004, z_upper: 0.2784, value: 75.13, lower: 73.85,
+          - {age_years: 1.0, z: -0.2608, z_lower: -0.8003, z_upper: 0.2788, value: 75.13, lower: 73.85,
             upper: 76.41}
         excluded:
         - {row: 25, id: H3, reason: outside_standard, message: The standard covers corrected ages of 1
@@ -4034,6 +4034,7 @@ components:
           intercept_slope_correlation: null
           residual_sd: 4.58
           rho: 0.9939
+          variance_inflation: 1.007
           same_day_sd: 0.000458
         convergence: {converged: true, iterations: 8}
         fitted:
@@ -4045,7 +4046,7 @@ components:
           covariates: []
           state:
             convergence: {converged: true, iterations: 8}
-            inflation: 1.0
+            inflation: 1.007
             spline:
               edges_months: [8.4, 30.34]
               degree: 3
@@ -4183,11 +4184,11 @@ components:
         - sex: female
           children: 57
           ages_years: [1.0, 1.5]
-          mean: [-0.1042, -0.1044]
+          mean: [-0.1043, -0.1032]
           loadings:
           - [0.2553, 0.2563]
-          - [-0.1438, -0.1482]
-          sd: [4.46, 1.337]
+          - [-0.1434, -0.1479]
+          sd: [4.461, 1.337]
           variance_explained: [0.8436, 0.9193]
         excluded:
         - {row: 25, id: H3, reason: outside_standard, message: The standard covers corrected ages of 1
@@ -4202,27 +4203,27 @@ components:
               sex: female
               children: 57
               ages_years: [1.0, 1.5]
-              mean: [-0.1042, -0.1044]
+              mean: [-0.1043, -0.1032]
               loadings:
               - [0.2553, 0.2563]
-              - [-0.1438, -0.1482]
-              sd: [4.46, 1.337]
+              - [-0.1434, -0.1479]
+              sd: [4.461, 1.337]
               variance_explained: [0.8436, 0.9193]
             population:
-              mean: [-0.1042, -0.1044]
+              mean: [-0.1043, -0.1032]
               factor:
               - [1.195, 0.0]
-              - [1.191, 0.104]
+              - [1.19, 0.1058]
               extra_variance: [0.0001, 0.0001]
             calibration:
               children: 57
               folds:
               - factor:
-                - [1.134, -0.2203]
-                - [1.134, -0.2249]
+                - [1.134, -0.2198]
+                - [1.134, -0.2244]
                 departures:
-                - [0.136, 0.227]
-                - [0.163, 0.185]
+                - [0.136, 0.228]
+                - [0.162, 0.183]
                 normals:
                 - [0.719, 2.255]
                 - [1.325, 1.046]

@@ -36,7 +36,7 @@ def gather(design: Design, sample: Sample, outcomes: Sequence[Outcome]) -> Outpu
         failures=[_failure(trial, outcome.failure) for trial, outcome in done if outcome.failure],
         velocity_window_months=velocities.window_months,
         excluded=pa.concat_tables([sample.excluded(), *_without_role(design, sample)]),
-        notices=list(dict.fromkeys(_notices(done, scores))),
+        notices=[*sample.notices(), *dict.fromkeys(_notices(done, scores))],
     )
     tables = {
         "predictions": _stacked([each.predictions_table() for each in scores]),

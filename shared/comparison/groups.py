@@ -14,6 +14,7 @@ from auxo.shared.models.visits import HALF_A_DAY_YEARS, Visits, are_infants
 _INFANT_WINDOW_MONTHS = (3.0, 12.0)
 _STRATUM_WIDTHS_MONTHS = (12, 24, 36, 60, 120, 240)
 _MAX_STRATA = 12
+_MAX_WEIGHT = 10**12
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,9 @@ def column_weights(sample: Sample, name: str) -> Floats:
     """Each child's mean of the column; NaN where it has no number that is at least 0."""
     values, children = sample.cohort.numbers(name)[0][sample.series.row], sample.series.children
     known = values >= 0
-    if not known.any():
-        raise InputError("invalid_weights", f"`{name}` must hold numbers from 0 up.", column=name)
+    if not (values > 0).any() or (values > _MAX_WEIGHT).any():
+        message = f"`{name}` must hold numbers from 0 to {_MAX_WEIGHT:,}, and not only zeros."
+        raise InputError("invalid_weights", message, column=name)
     counts = children.sum(known.astype(float))
     return children.sum(np.where(known, values, 0)) / np.where(counts, counts, np.nan)
 

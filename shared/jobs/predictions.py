@@ -15,7 +15,7 @@ from auxo.shared.core.results import Output
 from auxo.shared.jobs.kind import Kind, Part, Task
 from auxo.shared.jobs.options import Named, about
 from auxo.shared.models.fitted import FittedModel
-from auxo.shared.models.forecasts import Children, PredictionsResult, forecast, usable
+from auxo.shared.models.forecasts import Children, PredictionsResult, cautions, forecast, usable
 from auxo.shared.models.spec import caveats
 from auxo.shared.reports.predictions import VIEWS
 from auxo.shared.reports.views import Views
@@ -44,6 +44,7 @@ class PredictionsPiece:
     predictions: pa.Table
     measurements: pa.Table
     excluded: pa.Table
+    notices: list[Notice]
 
 
 class PredictionsKind(Kind[PredictionsPiece, PredictionsResult]):
@@ -72,21 +73,19 @@ class PredictionsKind(Kind[PredictionsPiece, PredictionsResult]):
         children = Children.of(sample) if len(cohort) else Children.unmeasured(fitted.sexes)
         ages, level = np.array(task.options["ages_years"]), task.options["level"]
         predictions = forecast(fitted, sample, children, ages, level)
-        return PredictionsPiece(predictions, sample.table(), sample.excluded())
+        return PredictionsPiece(predictions, sample.table(), sample.excluded(), sample.notices())
 
     def combine(self, task: Task, pieces: Sequence[PredictionsPiece]) -> Output[PredictionsResult]:
         fitted = _fitted(task)
         measurements = pa.concat_tables(piece.measurements for piece in pieces)
-        notices = caveats(fitted.restore())
-        if len(task.cohort) and not len(measurements):
-            message = f"No {fitted.measure} could be used: these are the population's values."
-            notices.append(Notice("no_measurements", message))
+        predictions = pa.concat_tables(piece.predictions for piece in pieces)
+        given = dict.fromkeys(notice for piece in pieces for notice in piece.notices)
         result = PredictionsResult(
             fitted.measure,
             task.options["level"],
-            predictions=pa.concat_tables(piece.predictions for piece in pieces),
+            predictions=predictions,
             excluded=pa.concat_tables(piece.excluded for piece in pieces).sort_by("row"),
-            notices=notices,
+            notices=[*given, *caveats(fitted.restore()), *cautions(predictions)],
         )
         return Output(result, {"measurements": measurements})
 

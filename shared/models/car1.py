@@ -8,11 +8,12 @@ import numpy as np
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.models.model import Convergence
-from auxo.shared.models.reml import ChildSums, Profile, search
+from auxo.shared.models.reml import SPREAD_BOUNDS, ChildSums, Profile, search
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.runs import Runs
 
 _STEP = 1e-6  # in log decay, for its derivative
+_FLAT = 1.5  # log(decay times the usual gap), at which neighbouring errors correlate 0.01
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,17 @@ class Likelihood:
         return slope if slope.profile.deviance < full.profile.deviance + 2 else full
 
     def _search(self, patterns: Floats, start: list[float]) -> Maximum:
-        """L = Σ sinh(parameter) pattern: free to reach 0, and on a log scale when large."""
+        """L = Σ sinh(parameter) pattern: free to reach 0, and on a log scale when large.
+
+        Where the errors are all but independent the deviance is flat in the decay, so a long early
+        step can strand the search there. It then starts again, with the L that it found.
+        """
         usual = -np.log(np.median(self.gap_months[np.isfinite(self.gap_months)]))
-        bounds = [(-9.0, 9.0)] * len(start) + [(usual - 12, usual + 6)]
-        deviance = partial(self._deviance, patterns)
-        found, convergence = search(deviance, [*start, usual - 0.5], bounds, len(self.children))
+        bounds = [SPREAD_BOUNDS] * len(start) + [(usual - 12, usual + 6)]
+        descend = partial(search, partial(self._deviance, patterns), bounds, len(self.children))
+        found, convergence = descend([*start, usual - 0.5])
+        if found[-1] > usual + _FLAT:
+            found, convergence = descend([*found[:-1], usual - 0.5])
         factor, decay = np.tensordot(np.sinh(found[:-1]), patterns, 1), float(np.exp(found[-1]))
         return Maximum(factor, decay, self._profile(factor, decay), convergence)
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cohort import Cohort, Measure
-from auxo.shared.core.arrays import Floats
+from auxo.shared.cohort.cohort import DAYS_PER_YEAR, Cohort, Measure
+from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import InputError
 
 _MAX_LEVELS = 12
@@ -44,6 +44,22 @@ class ModelCovariate:
         found = pc.index_in(cohort.labels(self.name), pa.array(self.levels))
         level = found.to_numpy(zero_copy_only=False)[:, None]
         return np.where(np.isnan(level), np.nan, level == np.arange(1, len(self.levels)))
+
+    def at(self, cohort: Cohort, child: Ints, age_years: Floats) -> Floats:
+        """The mean over each child's rows; only those of that day, if it changes with age."""
+        values, keys = self.encode(cohort), self._key(cohort.child, cohort.age_years)
+        known = ~np.isnan(values).any(axis=1) & ~np.isnan(keys)
+        wanted = self._key(child, age_years)
+        distinct, place = np.unique(np.append(wanted, keys[known]), return_inverse=True)
+        totals = np.zeros((len(distinct), values.shape[1]))
+        np.add.at(totals, place[len(child) :], values[known])
+        counts = np.bincount(place[len(child) :], minlength=len(distinct))
+        means: Floats = totals / np.where(counts, counts, np.nan)[:, None]
+        return means[place[: len(child)]]
+
+    def _key(self, child: Ints, age_years: Floats) -> Floats:
+        day = np.round(age_years * DAYS_PER_YEAR) if self.changes_with_age else 0.0
+        return child * 1e6 + day
 
 
 def encode(cohort: Cohort, covariates: Sequence[ModelCovariate]) -> Floats:

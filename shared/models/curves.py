@@ -1,4 +1,4 @@
-"""Splines of age for the functional models, and smoothing that leaves one child out."""
+"""The mean curve of the functional models, and smoothing that leaves one child out."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,25 +8,11 @@ import numpy as np
 import scipy.linalg
 
 from auxo.shared.core.arrays import Floats
+from auxo.shared.models.axes import RootAgeBasis, root_age
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.products import cross_products, independent_columns, square_root
-from auxo.shared.numerics.splines import SplineBasis
 
 _GRID_SIZE = 14
-
-
-def continued(basis: SplineBasis, x: Floats) -> Floats:
-    """The basis at x, continued as a straight line past each end, where a holdout may lie."""
-    design = basis.design(x)
-    half_slope = (basis.size - 3) / (basis.high - basis.low) / 2
-    for beyond, (before, after) in (
-        (np.minimum(x - basis.low, 0), (0, 2)),
-        (np.maximum(x - basis.high, 0), (-3, -1)),
-    ):
-        if beyond.any():
-            design[..., before] -= half_slope * beyond
-            design[..., after] += half_slope * beyond
-    return design
 
 
 @dataclass(frozen=True)
@@ -66,23 +52,23 @@ class Smoother:
 
 @dataclass(frozen=True)
 class MeanDesign:
-    """B-splines in the square root of age, which gives infancy its detail, then linear terms."""
+    """B-splines in root age, then linear terms."""
 
-    basis: SplineBasis
+    basis: RootAgeBasis
     centres: Floats  # (t,) of sex and each covariate
     scales: Floats  # (t, kept): picks and standardises the terms that the data can tell apart
 
     @classmethod
     def of(cls, visits: Visits, size: int, *, linear_terms: bool) -> Self:
-        root_age, terms = np.sqrt(visits.age_years), _terms(visits)
-        line = np.column_stack([np.ones(len(visits)), root_age, terms])
+        terms = _terms(visits)
+        line = np.column_stack([np.ones(len(visits)), root_age(visits.age_years), terms])
         kept = independent_columns(line.T @ line)[2:] - 2 if linear_terms else np.empty(0, int)
         scales = np.eye(terms.shape[1])[:, kept] / terms[:, kept].std(axis=0)
-        return cls(SplineBasis.spanning(root_age, size), terms.mean(axis=0), scales)
+        return cls(RootAgeBasis.spanning(visits.age_years, size), terms.mean(axis=0), scales)
 
     def __call__(self, at: Visits) -> Floats:
         linear = (_terms(at) - self.centres) @ self.scales
-        return np.hstack([continued(self.basis, np.sqrt(at.age_years)), linear])
+        return np.hstack([self.basis.design(at.age_years), linear])
 
     def penalty(self) -> Floats:
         return np.pad(self.basis.penalty(), (0, self.scales.shape[1]))

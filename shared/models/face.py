@@ -14,7 +14,8 @@ from scipy.optimize import minimize_scalar
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.errors import FitError
-from auxo.shared.models.curves import Smoother, continued
+from auxo.shared.models.axes import OpenBasis
+from auxo.shared.models.curves import Smoother
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.products import cross_products
 from auxo.shared.numerics.splines import SplineBasis
@@ -24,15 +25,21 @@ from auxo.shared.numerics.splines import SplineBasis
 class Components:
     """The eigenfunctions of a covariance, with a mean square of 1 over the ages fitted."""
 
-    basis: SplineBasis
+    basis: OpenBasis
     coefficients: Floats  # (basis.size, k)
     variances: Floats  # (k,)
     noise_variance: float
     smoothing: float
+    scores_per_child: float  # how many of its scores a child's visits determine, on average
 
     def functions(self, age_years: Floats) -> Floats:
         """Shape (*age_years.shape, k)."""
-        return continued(self.basis, age_years) @ self.coefficients
+        return self.basis.design(age_years) @ self.coefficients
+
+    def inflation(self, children: int) -> float:
+        """Akaike's final prediction error for a regression on the scores, times a t's variance."""
+        used = min(self.scores_per_child, children / 2 - 1)
+        return (children + used) / (children - used - 2)
 
     def covariance(self, left: Visits, right: Visits) -> Floats:
         scaled = self.functions(left.age_years) * self.variances
@@ -44,7 +51,7 @@ def fit_face(visits: Visits, residual: Floats, size: int, share: float) -> Compo
 
     Least squares can put s² at or below 0, so it is held at or above its likeliest value.
     """
-    basis = SplineBasis.spanning(visits.age_years, size)
+    basis = OpenBasis.spanning(visits.age_years, size)
     sums = ResidualSums.of(visits, basis, residual)
     gram, moments = sums.normal_equations()
     smoother = Smoother.of(gram, _penalty(basis), least=0.1)
@@ -52,8 +59,10 @@ def fit_face(visits: Visits, residual: Floats, size: int, share: float) -> Compo
     squares = np.einsum("lp,lp->l", candidates @ gram - 2 * moments, candidates)
     best = smoother.best(squares, map(sums.scores, candidates))
     coefficients, variances = _eigenfunctions(basis, _unfold(candidates[best], size), share)
-    noise = max(candidates[best, -1], sums.likeliest_noise(coefficients * np.sqrt(variances)))
-    return Components(basis, coefficients, variances, float(noise), float(smoother.smoothing[best]))
+    values, along = sums.spectra(coefficients * np.sqrt(variances))
+    noise = max(float(candidates[best, -1]), sums.likeliest_noise(values, along))
+    scores = float(np.sum(values / (values + noise)) / len(values))
+    return Components(basis, coefficients, variances, noise, smoother.smoothing.item(best), scores)
 
 
 @dataclass(frozen=True)
@@ -92,10 +101,13 @@ class ResidualSums:
         trace = self.rr - np.einsum("ijk,jk->i", self.bb, theta) - noise * self.count
         return np.column_stack([products.reshape(len(trace), -1) @ _duplication(size), trace])
 
-    def likeliest_noise(self, factor: Floats) -> float:
-        """The s² of maximum likelihood, if Θ = factor factor'."""
+    def spectra(self, factor: Floats) -> tuple[Floats, Floats]:
+        """With Z = B factor: each child's eigenvalues of Z'Z, and the squares of Z'r along them."""
         values, vectors = np.linalg.eigh(factor.T @ self.bb @ factor)
-        values, along = np.maximum(values, 0), np.vecmat(self.br @ factor, vectors) ** 2
+        return np.maximum(values, 0), np.vecmat(self.br @ factor, vectors) ** 2
+
+    def likeliest_noise(self, values: Floats, along: Floats) -> float:
+        """The s² of maximum likelihood, from the `spectra` of Θ's factor."""
         squares, rows = self.rr.sum(), self.count.sum()
 
         def deviance(log_noise: float) -> float:

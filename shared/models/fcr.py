@@ -17,7 +17,7 @@ from auxo.shared.models.curves import MeanCurve, MeanDesign
 from auxo.shared.models.face import Components
 from auxo.shared.models.fpca import Fpca, FpcaOptions, fit_in_turn
 from auxo.shared.models.model import Convergence
-from auxo.shared.models.reml import ChildSums, Profile, named_effects, search
+from auxo.shared.models.reml import SPREAD_BOUNDS, ChildSums, Profile, named_effects, search
 from auxo.shared.models.visits import Visits
 
 
@@ -46,12 +46,18 @@ class Fcr(Fpca):
         best = joint.profile(found)
         coefficients = best.fixed_effects.copy()
         coefficients[: design.basis.size] += visits.value.mean()
-        variances = np.sinh(found[:-1]) ** 2 * best.variance
+        components = replace(
+            components,
+            variances=np.sinh(found[:-1]) ** 2 * best.variance,
+            noise_variance=best.variance,
+            scores_per_child=float(np.sum(best.posterior * joint.sums.zz)) / len(visits.children),
+        )
         return cls(
             convergence,
             MeanCurve(design, coefficients, best.effects_factor(), float(np.exp(found[-1]))),
-            replace(components, variances=variances, noise_variance=best.variance),
+            components,
             ["male", *visits.covariate_names],
+            inflation=components.inflation(len(visits.children)),
         )
 
     def parameters(self) -> dict[str, Any]:
@@ -90,9 +96,9 @@ class _Joint:
         children, log_smoothing = len(self.sums.zz), np.log(smoothing)
         return search(
             self.deviance,
-            [*np.arcsinh(np.sqrt(ratios)), log_smoothing],
-            [(-9.0, 9.0)] * len(ratios) + [(log_smoothing - 15, log_smoothing + 15)],
+            [SPREAD_BOUNDS] * len(ratios) + [(log_smoothing - 15, log_smoothing + 15)],
             children,
+            [*np.arcsinh(np.sqrt(ratios)), log_smoothing],
             units=np.append(np.full(len(ratios), 0.6), np.sqrt(2 * children / self.rank)),
         )
 

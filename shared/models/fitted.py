@@ -1,5 +1,6 @@
 """A growth model fitted to a whole cohort, in a form that can be stored and used again."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,9 @@ import pyarrow as pa
 
 from auxo.shared.cohort.cohort import SEXES, Cohort, Measure, Sex
 from auxo.shared.core import codec
+from auxo.shared.core.arrays import Floats
 from auxo.shared.core.errors import InputError
+from auxo.shared.core.notices import Notice
 from auxo.shared.core.results import Excluded, Result
 from auxo.shared.models.covariates import ModelCovariate, encode
 from auxo.shared.models.model import Convergence, GrowthModel
@@ -19,6 +22,10 @@ from auxo.shared.models.sample import Sample
 from auxo.shared.models.spec import ModelSpec, caveats
 from auxo.shared.models.visits import Visits, sex_labels
 
+_CURVE_AGES = 101
+_MOST_STRAYS = 2  # at each end of a sex's ages
+_REACH = 0.15  # beyond its other ages, as a share of the cohort's span
+
 
 @dataclass(frozen=True)
 class FittedModel:
@@ -26,11 +33,25 @@ class FittedModel:
 
     type: str
     measure: Measure
-    sexes: list[Sex]
-    min_age_years: float
-    max_age_years: float
+    ages_years: dict[Sex, tuple[float, float]]  # from and to which it predicts
     covariates: list[ModelCovariate]
     state: Any  # the model's own fields
+
+    @property
+    def sexes(self) -> list[Sex]:
+        return list(self.ages_years)
+
+    @property
+    def min_age_years(self) -> float:
+        return min(low for low, _ in self.ages_years.values())
+
+    @property
+    def max_age_years(self) -> float:
+        return max(high for _, high in self.ages_years.values())
+
+    def ages_in_words(self, sex: Sex) -> str:
+        low, high = self.ages_years[sex]
+        return f"For {sex} children the model covers the ages from {low:.2f} to {high:.2f} years."
 
     def restore(self) -> GrowthModel:
         try:
@@ -64,15 +85,7 @@ class ModelResult(Result):
 def fit_model(sample: Sample, spec: ModelSpec) -> ModelResult:
     visits = sample.visits()
     model = spec.fit(visits)
-    fitted = FittedModel(
-        spec.type,
-        sample.measure,
-        sexes=[SEXES[int(male)] for male in np.unique(visits.male)],
-        min_age_years=float(visits.age_years.min()),
-        max_age_years=float(visits.age_years.max()),
-        covariates=sample.covariates,
-        state=model,
-    )
+    fitted = FittedModel(spec.type, sample.measure, _ages(visits), sample.covariates, model)
     return ModelResult(
         spec.name,
         sample.measure,
@@ -82,15 +95,38 @@ def fit_model(sample: Sample, spec: ModelSpec) -> ModelResult:
         convergence=model.convergence,
         fitted=fitted,
         excluded=sample.excluded(),
-        notices=caveats(model),
+        notices=[*sample.notices(), *caveats(model), *_cut_ages(fitted, visits)],
     )
 
 
 def population_curves(fitted: FittedModel, visits: Visits) -> pa.Table:
     """The median and 95% interval by sex and age, for an unmeasured child of average covariates."""
-    grid = np.linspace(np.sqrt(fitted.min_age_years), np.sqrt(fitted.max_age_years), 101) ** 2
-    male, ages = (axis.ravel() for axis in np.meshgrid(np.unique(visits.male), grid, indexing="ij"))
+    roots = [np.linspace(a**0.5, b**0.5, _CURVE_AGES) for a, b in fitted.ages_years.values()]
+    male, ages = np.repeat(np.unique(visits.male), _CURVE_AGES), np.concatenate(roots) ** 2
     covariates = np.tile(visits.covariates.mean(axis=0), (len(ages), 1))
     asked = Visits.asked(fitted.measure, male.astype(np.int64), male, ages, covariates)
     found = predict(fitted.restore(), visits.take(np.s_[:0]), asked)
-    return pa.table({"sex": sex_labels(male), "age_years": ages, **vars(found)})
+    return pa.table({"sex": sex_labels(male), "age_years": ages, **vars(found.from_zero())})
+
+
+def _ages(visits: Visits) -> dict[Sex, tuple[float, float]]:
+    """The cohort's range, cut where a sex was not seen, or only a stray age or two lie far out."""
+    reach, ranges = _REACH * np.ptp(_without_strays(visits.age_years)), {}
+    for male in np.unique(visits.male):
+        ends = _without_strays(visits.age_years[visits.male == male]) + np.array([-reach, reach])
+        low, high = ends.clip(visits.age_years.min(), visits.age_years.max()).tolist()
+        ranges[SEXES[int(male)]] = low, high
+    return ranges
+
+
+def _without_strays(age_years: Floats) -> Floats:
+    """The least and the greatest, once the outermost are set aside."""
+    strays = min(_MOST_STRAYS, len(age_years) // 20)
+    return np.sort(age_years)[[strays, -1 - strays]]
+
+
+def _cut_ages(fitted: FittedModel, visits: Visits) -> Iterator[Notice]:
+    for sex, (low, high) in fitted.ages_years.items():
+        if low > visits.age_years.min() or high < visits.age_years.max():
+            message = f"{fitted.ages_in_words(sex)} It has too few of their measurements elsewhere."
+            yield Notice("ages_cut", message)

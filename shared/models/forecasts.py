@@ -1,21 +1,25 @@
 """Predictions at given ages for every child in a cohort, or a reason why there is none."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.cohort import DAYS_PER_YEAR, SEXES, Cohort, Measure, Measurements, Sex
+from auxo.shared.cohort.cohort import SEXES, Cohort, Measure, Measurements, Sex
+from auxo.shared.cohort.measurements import POSSIBLE
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.core.results import Excluded, Result, rows_of
-from auxo.shared.models.covariates import ModelCovariate
 from auxo.shared.models.fitted import FittedModel
+from auxo.shared.models.model import GrowthModel
 from auxo.shared.models.prediction import predict
 from auxo.shared.models.sample import TOO_MANY, Sample
+from auxo.shared.models.strays import SUSPECT_SDS, find_suspects
 from auxo.shared.models.visits import HALF_A_DAY_YEARS, Visits, sex_labels
 
+_MOST_LISTED = 10
 _NO_SEX = Notice("unknown_sex", "The child's sex is unknown.")
 _TWO_SEXES = Notice("conflicting_sex", "This child has rows of both sexes.")
 _OTHER_SEX = Notice("sex_not_fitted", "The model was fitted to the other sex only.")
@@ -23,12 +27,15 @@ _NO_COVARIATE = Notice(
     "missing_covariate",
     "A covariate is unknown. One that changes with age needs a row at the age asked for.",
 )
-_IMPOSSIBLE = Notice("impossible_prediction", "The model gives no positive value for this child.")
+_IMPOSSIBLE = Notice("impossible_prediction", "The model gives a value that no body can have.")
 
 
 @dataclass(frozen=True)
 class PredictionRow:
-    """The median and interval of a new measurement, given `measurements_used` of the child's."""
+    """The median and interval of a new measurement, given `measurements_used` of the child's.
+
+    `suspect_row` is the one of those, if any, that the model finds very surprising: check it.
+    """
 
     id: str | None
     sex: Sex | None
@@ -37,6 +44,7 @@ class PredictionRow:
     lower: float | None
     upper: float | None
     measurements_used: int
+    suspect_row: int | None
     reason: str | None
     message: str | None
 
@@ -101,59 +109,67 @@ def forecast(
     for where, reason in _beyond(fitted, asked.male, asked.age_years):
         reasons = reasons.add(where, reason)
     reasons = reasons.add(np.isnan(asked.covariates.sum(axis=1)), _NO_COVARIATE)
-    seen, values = sample.visits(), np.full((3, len(who)), np.nan)
-    found = predict(fitted.restore(), seen, asked.take(reasons.ok), level)
+    model, values = fitted.restore(), np.full((3, len(who)), np.nan)
+    found = predict(model, sample.visits(), asked.take(reasons.ok), level).from_zero()
     values[:, reasons.ok] = found.value, found.lower, found.upper
-    values[1] = np.maximum(values[1], 0)
-    reasons = reasons.add(~(values[0] > 0), _IMPOSSIBLE)
-    used = np.diff(np.searchsorted(seen.child, [children.child, children.child + 1]), axis=0)[0]
+    least, most = POSSIBLE[fitted.measure]
+    reasons = reasons.add(~((least <= values[0]) & (values[0] <= most)), _IMPOSSIBLE)
+    value, lower, upper = (pa.array(each, mask=~reasons.ok) for each in values)
+    used, suspect_row = _histories(model, sample, children.child)
     return pa.table(
         {
             "id": children.ids.take(who),
             "sex": sex_labels(asked.male),
             "age_years": asked.age_years,
-            "value": pa.array(values[0], mask=~reasons.ok),
-            "lower": pa.array(values[1], mask=~reasons.ok),
-            "upper": pa.array(values[2], mask=~reasons.ok),
+            "value": value,
+            "lower": lower,
+            "upper": upper,
             "measurements_used": used[who],
+            "suspect_row": suspect_row.take(who),
             **reasons.columns(),
         }
     )
 
 
+def cautions(predictions: pa.Table) -> Iterator[Notice]:
+    """What a reader of the values alone would miss."""
+    answered = predictions.filter(predictions["reason"].is_null())
+    rows = np.unique(answered["suspect_row"].drop_null().to_numpy()).tolist()
+    if rows:
+        listed = ", ".join(map(str, rows[:_MOST_LISTED])) + ", ..." * (len(rows) > _MOST_LISTED)
+        message = (
+            f"A measurement is over {SUSPECT_SDS} SD from what the model expects of that child "
+            f"(`suspect_row`: {listed}). It may be an error or unusual growth: check it, and the "
+            "visits beside it, before relying on that child's predictions."
+        )
+        yield Notice("suspect_measurement", message)
+    if not answered.filter(answered["id"].is_valid())["measurements_used"].to_numpy().all():
+        message = "Where `measurements_used` is 0, the prediction is the population's value."
+        yield Notice("no_measurements", message)
+
+
+def _histories(model: GrowthModel, sample: Sample, child: Ints) -> tuple[Ints, pa.Array]:
+    """How many usable measurements each of these children has, and the row of its suspect one."""
+    seen = sample.visits()
+    place, suspect = np.searchsorted(child, seen.child), find_suspects(model, seen)
+    row = np.zeros(len(child), np.int64)
+    row[place[suspect]] = sample.series.row[suspect] + 1
+    return np.bincount(place, minlength=len(child)), pa.array(row, mask=row == 0)
+
+
 def _beyond(fitted: FittedModel, male: Floats, age_years: Floats) -> list[tuple[Bools, Notice]]:
-    low, high = fitted.min_age_years, fitted.max_age_years
-    outside = (age_years < low - HALF_A_DAY_YEARS) | (age_years > high + HALF_A_DAY_YEARS)
-    message = f"The model was fitted to ages from {low:.2f} to {high:.2f} years."
-    return [
-        (~np.isin(male, [SEXES.index(sex) for sex in fitted.sexes]), _OTHER_SEX),
-        (outside, Notice("age_out_of_range", message)),
-    ]
+    faults = [(~np.isin(male, [SEXES.index(sex) for sex in fitted.sexes]), _OTHER_SEX)]
+    for sex, (low, high) in fitted.ages_years.items():
+        outside = (age_years < low - HALF_A_DAY_YEARS) | (age_years > high + HALF_A_DAY_YEARS)
+        reason = Notice("age_out_of_range", fitted.ages_in_words(sex))
+        faults.append((outside & (male == SEXES.index(sex)), reason))
+    return faults
 
 
 def _asked(
     fitted: FittedModel, cohort: Cohort, children: Children, who: Ints, age_years: Floats
 ) -> Visits:
     child = children.child[who]
-    terms = [_covariate_at(each, cohort, child, age_years) for each in fitted.covariates]
+    terms = [each.at(cohort, child, age_years) for each in fitted.covariates]
     covariates = np.hstack([np.empty((len(who), 0)), *terms])
     return Visits.asked(fitted.measure, child, children.male[who], age_years, covariates)
-
-
-def _covariate_at(
-    covariate: ModelCovariate, cohort: Cohort, child: Ints, age_years: Floats
-) -> Floats:
-    """The mean over the child's rows; only those of that day, if it changes with age."""
-
-    def key(child: Ints, age_years: Floats) -> Floats:
-        day = np.round(age_years * DAYS_PER_YEAR) if covariate.changes_with_age else 0.0
-        return child * 1e6 + day
-
-    values, keys = covariate.encode(cohort), key(cohort.child, cohort.age_years)
-    known = ~np.isnan(values).any(axis=1) & ~np.isnan(keys)
-    distinct, place = np.unique(np.append(key(child, age_years), keys[known]), return_inverse=True)
-    totals = np.zeros((len(distinct), values.shape[1]))
-    np.add.at(totals, place[len(child) :], values[known])
-    counts = np.bincount(place[len(child) :], minlength=len(distinct))
-    means: Floats = totals / np.where(counts, counts, np.nan)[:, None]
-    return means[place[: len(child)]]

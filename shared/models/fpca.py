@@ -38,7 +38,9 @@ class Fpca(GrowthModel):
     @classmethod
     def fit(cls, visits: Visits, options: FpcaOptions) -> Self:
         design = MeanDesign.of(visits, options.mean_basis_size, linear_terms=False)
-        return cls(Convergence(converged=True, iterations=0), *fit_in_turn(visits, design, options))
+        curve, components = fit_in_turn(visits, design, options)
+        inflation = components.inflation(len(visits.children))
+        return cls(Convergence(True, iterations=0), curve, components, inflation=inflation)
 
     def parameters(self) -> dict[str, Any]:
         found = self.components
@@ -47,6 +49,7 @@ class Fpca(GrowthModel):
             "mean_smoothing": self.curve.smoothing,
             "covariance_smoothing": found.smoothing,
             "noise_sd": np.sqrt(found.noise_variance),
+            "variance_inflation": self.inflation,
             "eigenvalues": found.variances,
             "ages_years": ages,
             "eigenfunctions": found.functions(ages).T,

@@ -12,6 +12,7 @@ from auxo.shared.core.arrays import Floats
 from auxo.shared.models.gp_fit import estimate
 from auxo.shared.models.gp_kernel import TERMS, Kernel, Points
 from auxo.shared.models.gp_mean import MeanCurves
+from auxo.shared.models.gp_sums import CHILD_DF
 from auxo.shared.models.model import GrowthModel
 from auxo.shared.models.visits import Visits
 
@@ -40,22 +41,21 @@ class GaussianProcess(GrowthModel):
 
     options: ClassVar[type] = GpOptions
     cost: ClassVar[float] = 8.0
+    child_df: ClassVar[float] = CHILD_DF
     logged: bool
     df: float
     curves: MeanCurves
     kernel: Kernel
-    inflation: float
 
     @classmethod
     def fit(cls, visits: Visits, options: GpOptions) -> Self:
         skewed = visits.measure in ("weight", "bmi")
         logged = skewed if options.scale == "auto" else options.scale == "log"
-        visits = _without_copies(visits)
+        visits = visits.take(~visits.copies)
         scaled = replace(visits, value=np.log(visits.value)) if logged else visits
-        found = estimate(scaled, options.noise_df)
-        return cls(
-            found.convergence, logged, options.noise_df, found.mean, found.kernel, found.inflation
-        )
+        found = estimate(scaled, options.noise_df, logged=logged)
+        fitted = logged, options.noise_df, found.mean, found.kernel
+        return cls(found.convergence, *fitted, inflation=found.inflation)
 
     def parameters(self) -> dict[str, Any]:
         ages = self.curves.basis.ages_years(25)
@@ -77,14 +77,14 @@ class GaussianProcess(GrowthModel):
     def covariance(self, left: Visits, right: Visits) -> Floats:
         first, second = (self._points(at.age_years, at.male) for at in (left, right))
         total: Floats = np.sum([term for term, _ in first.terms(second)], axis=0)
-        return self.inflation * total
+        return total
 
     def mean_error(self, at: Visits) -> Floats:
         return self._design(at) @ self.curves.error_factor
 
     def noise_variance(self, at: Visits) -> Floats:
         noise = self._points(at.age_years, at.male).noise_variance
-        return self.inflation * (noise + self.kernel.floor)
+        return noise + self.kernel.floor
 
     @property
     def noise_df(self) -> float:
@@ -109,11 +109,5 @@ class GaussianProcess(GrowthModel):
         variances = [*points.amplitudes**2, points.noise_variance + self.kernel.floor]
         names = [*(f"{term.name}_sd" for term in TERMS), "noise_scale"]
         median = self.from_scale(self.curves.design(age_years, male) @ self.curves.coefficients)
-        sizes = np.sqrt(self.inflation * np.array(variances))
+        sizes = np.sqrt(variances)
         return {"median": median, **dict(zip(names, sizes, strict=True))}
-
-
-def _without_copies(visits: Visits) -> Visits:
-    """A value entered twice for one child and day would suggest that there is no noise."""
-    keys = np.stack([visits.child, visits.age_years, visits.value])
-    return visits.take(np.diff(keys, prepend=np.nan).any(axis=0))

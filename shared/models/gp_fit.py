@@ -8,8 +8,9 @@ from auxo.shared.models.gp_kernel import Kernel
 from auxo.shared.models.gp_mean import MeanCurves
 from auxo.shared.models.gp_prior import KernelPrior
 from auxo.shared.models.gp_sums import Batch, Sums
-from auxo.shared.models.model import Convergence
+from auxo.shared.models.model import Convergence, inflation_for
 from auxo.shared.models.visits import Visits
+from auxo.shared.numerics.robust import robust_sd
 
 SAMPLE_ROWS = 25_000
 _FINAL_SWEEPS = 3  # each leaves about a third of the sample's pull on the mean
@@ -19,27 +20,25 @@ _TOLERANCE_PER_ROW = 2e-5  # and this much more for each row
 _DAMPING = 3.0  # of the first step; the nth has an nth of it
 _DAMPING_PER_ROW = 2e-4  # or large cohorts would crawl along ridges that change no prediction
 _START_STEPS = 5
-_SD_PER_MAD = 1.4826
 _LEAST = 0.01  # spread or velocity, where the values do not vary
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`inflation` turns the fitted scales, which discount erratic children and flatter the visits
-    that they were fitted to, into variances for new visits."""
-
     mean: MeanCurves
     kernel: Kernel
     inflation: float
     convergence: Convergence
 
 
-def estimate(visits: Visits, noise_df: float) -> Estimate:
+def estimate(visits: Visits, noise_df: float, *, logged: bool) -> Estimate:
     """A large cohort's kernel is learned from a sample of its children, and its mean from all."""
     sample = _sample(visits)
-    mean, spread, velocity = _start(sample, MeanCurves.unfitted(visits))
+    start, spread, velocity = _start(sample, MeanCurves.unfitted(visits))
     kernel = Kernel.expected(visits.age_years, spread, velocity)
-    found = _iterate(sample, mean, kernel, spread, noise_df)
+    if not logged:  # expect the same coefficient of variation at all ages
+        kernel = kernel.following(lambda ages: start.pooled(ages).clip(visits.value.min()))
+    found = _iterate(sample, start, kernel, spread, noise_df)
     mean = found.mean
     for _ in range(0 if sample is visits else _FINAL_SWEEPS):
         batches = Batch.each(visits, mean, found.kernel)
@@ -64,7 +63,7 @@ def _start(visits: Visits, mean: MeanCurves) -> tuple[MeanCurves, float, float]:
     design = mean.design(visits.age_years, visits.male)
     residual = visits.value - np.median(visits.value)
     for _ in range(_START_STEPS):
-        spread = max(_SD_PER_MAD * float(np.median(np.abs(residual))), _LEAST)
+        spread = max(robust_sd(residual), _LEAST)
         weighted = design.T / (spread**2 + (residual / 3) ** 2)
         mean = mean.refitted(weighted @ design, weighted @ visits.value, spread)
         residual = visits.value - design @ mean.coefficients
@@ -94,5 +93,6 @@ def _iterate(
         kernel = replace(kernel, logs=kernel.logs + step.reshape(kernel.logs.shape))
         prior = prior.adapted(kernel, curvature)
     df = np.trace(np.linalg.solve(curvature, information))
-    inflation = (1 + 2 * df / len(visits)) * sums.squares / sums.weighted_squares
-    return Estimate(mean, kernel, float(inflation), Convergence(converged, steps))
+    return Estimate(
+        mean, kernel, inflation_for(float(df), len(visits)), Convergence(converged, steps)
+    )

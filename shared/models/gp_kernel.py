@@ -6,7 +6,7 @@ A spread is the cohort's typical distance from its mean curve; it frees the prio
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Self
@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from auxo.shared.core.arrays import Floats
-from auxo.shared.models.gp_axis import AgeBasis
+from auxo.shared.models.axes import RootAgeBasis
 
 _SIZE = 12
 _NOISE_SD = 0.2  # expected, in spreads
@@ -82,7 +82,7 @@ class Points:
 class Kernel:
     """`logs` has a row of coefficients for each term's SD, then its pace, and last the noise SD."""
 
-    basis: AgeBasis
+    basis: RootAgeBasis
     logs: Floats  # (2 n_terms + 1, size)
     floor: float  # added to the noise variance, so that exact values cannot make K singular
 
@@ -93,8 +93,15 @@ class Kernel:
         for term in TERMS:
             levels += [term.sd * spread / (velocity if term.follows_velocity else 1), term.pace]
         logs = np.log([*levels, _NOISE_SD * spread])
-        basis = AgeBasis.spanning(age_years, _SIZE)
+        basis = RootAgeBasis.spanning(age_years, _SIZE)
         return cls(basis, np.outer(logs, np.ones(_SIZE)), (_LEAST_NOISE_SD * spread) ** 2)
+
+    def following(self, mean: Callable[[Floats], Floats]) -> Self:
+        """With differences in size in proportion to a positive function of age."""
+        inner = np.log(mean(self.basis.ages_years(_SIZE - 2)))
+        logs = self.logs.copy()
+        logs[0] += np.pad(inner - inner.mean(), 1, "reflect", reflect_type="odd")
+        return replace(self, logs=logs)
 
     def at(self, design: Floats, velocity: Floats) -> Points:
         """From the visits' rows of `basis` (b, m, size) and the mean's velocity there (b, m)."""

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from auxo.shared.core.arrays import Floats
-from auxo.shared.models.gp_axis import AgeBasis, root_age
+from auxo.shared.models.axes import RootAgeBasis, root_age
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.products import square_root
 
@@ -23,7 +23,7 @@ _SMOOTHING_STEPS = 5
 class MeanCurves:
     """mean = curve(age) + (male - share_male) gap(age)."""
 
-    basis: AgeBasis
+    basis: RootAgeBasis
     share_male: float
     smoothing: Floats  # (2,) λ of the curve and of the gap
     coefficients: Floats  # (2 size,)
@@ -32,7 +32,7 @@ class MeanCurves:
     @classmethod
     def unfitted(cls, visits: Visits) -> Self:
         return cls(
-            AgeBasis.spanning(visits.age_years, _SIZE),
+            RootAgeBasis.spanning(visits.age_years, _SIZE),
             float(visits.male.mean()),
             smoothing=np.ones(2),
             coefficients=np.zeros(2 * _SIZE),
@@ -43,6 +43,10 @@ class MeanCurves:
         """Shape (*age_years.shape, 2 size)."""
         splines = self.basis.design(age_years)
         return np.concatenate([splines, splines * (male - self.share_male)[..., None]], axis=-1)
+
+    def pooled(self, age_years: Floats) -> Floats:
+        """The curve of both sexes together."""
+        return self.basis.design(age_years) @ self.coefficients[:_SIZE]
 
     def velocity(self, design: Floats, age_years: Floats) -> Floats:
         """The mean's change per year, lightly smoothed: a spline of the coefficients' slopes."""

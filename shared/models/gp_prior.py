@@ -10,13 +10,13 @@ from auxo.shared.core.arrays import Floats
 from auxo.shared.models.gp_kernel import Kernel
 
 _LEVEL_SD = 1.0
-_DRIFT_SD = 0.4
+_DRIFT_SD = 0.15
 _DRIFT_DF = 3.0  # what that guess at the drift is worth, in observations
 
 
 @dataclass(frozen=True)
 class KernelPrior:
-    """Each logarithm is a random walk in root age, whose average lies near the expected one."""
+    """Each logarithm leaves the expected one by a random walk in root age, with a small average."""
 
     expected: Kernel
     drift_variance: float = _DRIFT_SD**2  # of the walks, per unit of root age
@@ -33,7 +33,7 @@ class KernelPrior:
 
     def adapted(self, kernel: Kernel, curvature: Floats) -> Self:
         """Fellner and Schall's update of the drift, from the posterior precision of `logs`."""
-        logs = kernel.logs.ravel()
+        logs = (kernel.logs - self.expected.logs).ravel()
         steps = len(logs) - len(kernel.logs)
         df = steps - np.trace(np.linalg.solve(curvature, self._roughness)) / self.drift_variance
         squares = logs @ self._roughness @ logs + _DRIFT_DF * _DRIFT_SD**2

@@ -21,10 +21,10 @@ from auxo.shared.models.gp_kernel import Kernel
 from auxo.shared.models.gp_mean import MeanCurves
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.newton import diagonal
+from auxo.shared.numerics.products import inverse_plus, stacked
 
 CHILD_DF = 8.0
 _MAX_CELLS = 2**15  # in a batch's covariance matrices
-_WILD = 4.0  # a child with more than this many times the usual variance counts as having that
 
 
 class Sums(NamedTuple):
@@ -34,8 +34,6 @@ class Sums(NamedTuple):
     moment: Floats  # w X'K⁻¹y
     score: Floats  # in the spline coefficients of the kernel's curves
     information: Floats
-    squares: float  # r'K⁻¹r
-    weighted_squares: float
 
     @classmethod
     def total(cls, parts: Iterable[Self]) -> Self:
@@ -63,34 +61,28 @@ class Batch:
         design, value = self.mean_design, self.visits.value
         points = kernel.at(self.kernel_design, mean.velocity(design, self.visits.age_years))
         partials = points.partials(self.doubt)
-        covariance = partials[::2].sum(axis=0)
-        diagonal(covariance)[:] += kernel.floor
-        precision = np.linalg.inv(covariance)
+        precision = inverse_plus(partials[::2].sum(axis=0), kernel.floor)
         residual = value - design @ mean.coefficients
         solved = np.matvec(precision, residual)
-        squares = np.vecdot(solved, residual)
         surplus = points.noise_variance * self.doubt * (solved**2 - diagonal(precision))
         self.doubt[:] = (noise_df + self.doubt * (1 + surplus)) / (noise_df + 1)
         df = CHILD_DF + value.shape[1]
-        weight = df / (CHILD_DF + squares)
-        root = np.sqrt(weight)[:, None]
+        root = np.sqrt(df / (CHILD_DF + np.vecdot(solved, residual)))[:, None]
         solved *= root
         solved_design = precision @ design * root[..., None]
         used_up = solved_design @ mean.error_factor
         surprise = solved[:, :, None] * solved[:, None, :] - precision + used_up @ used_up.mT
-        weighted = _rows(solved_design * root[..., None]).T
+        weighted = stacked(solved_design * root[..., None]).T
         return Sums(
-            gram=weighted @ _rows(design),
+            gram=weighted @ stacked(design),
             moment=weighted @ value.ravel(),
             score=self._score(partials, surprise),
             information=self._information(partials, precision, solved, df),
-            squares=np.minimum(squares, _WILD * df).sum(),
-            weighted_squares=weight @ squares,
         )
 
     def _score(self, partials: Floats, surprise: Floats) -> Floats:
         by_visit = np.einsum("cbij,bij->cbi", partials, surprise).reshape(len(partials), -1)
-        return np.ravel(by_visit @ _rows(self.kernel_design))
+        return np.ravel(by_visit @ stacked(self.kernel_design))
 
     def _information(
         self, partials: Floats, precision: Floats, solved: Floats, df: float
@@ -101,9 +93,5 @@ class Batch:
         moves += (partials @ solved[..., None]) * splines
         moves = moves.transpose(1, 2, 0, 3).reshape(*solved.shape, -1)  # K_j v, for every j
         absorbed = np.vecmat(solved, moves)
-        twice: Floats = _rows(moves).T @ _rows(precision @ moves) - absorbed.T @ absorbed / df
+        twice: Floats = stacked(moves).T @ stacked(precision @ moves) - absorbed.T @ absorbed / df
         return twice / 2
-
-
-def _rows(batch: Floats) -> Floats:
-    return batch.reshape(-1, batch.shape[-1])

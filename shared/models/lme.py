@@ -14,9 +14,11 @@ from auxo.shared.core.arrays import Floats
 from auxo.shared.core.notices import Notice
 from auxo.shared.models.car1 import Likelihood
 from auxo.shared.models.knots import RegressionSpline
-from auxo.shared.models.model import GrowthModel
+from auxo.shared.models.model import GrowthModel, inflation_for
 from auxo.shared.models.reml import named_effects
 from auxo.shared.models.visits import Visits
+
+_COVARIANCE_PARAMETERS = 5
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Lme(GrowthModel):
             repeat_variance=max(repeat_variance, 1e-8 * best.variance),
             deviance=best.deviance,
             options_used=options,
+            inflation=inflation_for(_COVARIANCE_PARAMETERS, len(daily)),
         )
 
     def parameters(self) -> dict[str, Any]:
@@ -81,6 +84,7 @@ class Lme(GrowthModel):
             "intercept_slope_correlation": self.random_covariance[0, 1] / scale if scale else None,
             "residual_sd": np.sqrt(self.residual_variance),
             "rho": np.exp(-self.decay_per_month),
+            "variance_inflation": self.inflation,
             "same_day_sd": np.sqrt(self.repeat_variance),
         }
 

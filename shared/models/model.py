@@ -6,7 +6,7 @@ one subclass and one line in `registry.py`; prediction, comparison and the reque
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,6 +24,11 @@ class Convergence:
     iterations: int
 
 
+def inflation_for(parameters: float, rows: int) -> float:
+    """Akaike's allowance for a covariance whose parameters were fitted to so many rows."""
+    return 1 + 2 * parameters / rows
+
+
 @dataclass(frozen=True)
 class GrowthModel(ABC):
     """Its fields hold all that was learned, and no rows or ids. They survive a trip through JSON.
@@ -35,7 +40,10 @@ class GrowthModel(ABC):
 
     options: ClassVar[type]
     cost: ClassVar[float] = 1.0  # the time of a fit beside `lme`'s, to share out the work
+    child_df: ClassVar[float] = math.inf  # if finite, a child's residuals are jointly Student's t
     convergence: Convergence
+    # Multiplies the variance of a prediction, for the error in the fitted covariance.
+    inflation: float = field(default=1.0, kw_only=True)
 
     @classmethod
     @abstractmethod
@@ -74,6 +82,9 @@ class GrowthModel(ABC):
     def noise_df(self) -> float:
         """The degrees of freedom of Student's t noise; infinite for Normal noise."""
         return math.inf
+
+    def residual(self, at: Visits) -> Floats:
+        return self.to_scale(at.value) - self.mean(at)
 
     def to_scale(self, value: Floats) -> Floats:
         """An increasing transform, from cm or kg to the scale of the mean and covariance."""

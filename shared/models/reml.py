@@ -14,9 +14,12 @@ from scipy.optimize import Bounds, minimize
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.models.model import Convergence
-from auxo.shared.numerics.products import cross_products, invert_small, square_root
+from auxo.shared.numerics.products import cross_products, invert_small, square_root, stacked
 from auxo.shared.numerics.runs import Runs
 
+# Of arcsinh(an effect's SD / the noise SD). Far past it, rounding in Woodbury's identity swallows
+# the RSS, and the search takes that for a perfect fit.
+SPREAD_BOUNDS = (-6.0, 6.0)
 _GRADIENT_TOLERANCE = 1e-4  # of the deviance per child
 _STALLED_TOLERANCE = 1e-2  # the same, where rounding stops the line search first
 
@@ -54,7 +57,7 @@ class Profile:
         inner, log_determinants = invert_small(factor.T @ sums.zz @ factor + np.eye(len(factor)))
         posterior = factor @ inner @ factor.T
         shrunk = posterior @ sums.zw
-        gram = sums.ww - _stacked(sums.zw).T @ _stacked(shrunk)  # W'V⁻¹W
+        gram = sums.ww - stacked(sums.zw).T @ stacked(shrunk)  # W'V⁻¹W
         information = gram[:-1, :-1] + penalty
         inverse = np.asarray(np.linalg.inv(information), float)
         effects = inverse @ gram[:-1, -1]
@@ -84,15 +87,11 @@ class Profile:
         return square_root(self.variance * self.inverse_information)
 
 
-def _stacked(matrices: Floats) -> Floats:
-    return matrices.reshape(-1, matrices.shape[-1])
-
-
 def search(
     deviance: Callable[[Floats], tuple[float, Floats]],
-    start: Sequence[float],
     bounds: Sequence[tuple[float, float]],
     children: int,
+    start: Sequence[float],
     units: Floats | float = 1.0,
 ) -> tuple[Floats, Convergence]:
     """The parameters that minimise `deviance`, which also gives its gradient.

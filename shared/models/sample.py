@@ -18,6 +18,10 @@ from auxo.shared.models.visits import MAX_VISITS, Visits, sex_labels
 _NO_ID = Notice("missing_id", "The row has no id.")
 TOO_MANY = Notice("too_many_visits", f"This child has more than {MAX_VISITS} measurements.")
 _NO_COVARIATE = Notice("missing_covariate", "A covariate is empty or unreadable in this row.")
+_TERM_WEEKS = 37
+_UNCORRECTED = Notice(
+    "age_not_corrected", "Some children were born preterm. Growth models use age since birth."
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,10 @@ class Sample:
         used = [each for each in self.covariates if names is None or each.name in names]
         visits = Visits.of(self.series, self.measure, encode(self.cohort, used)[self.series.row])
         return replace(visits, covariate_names=tuple(term for each in used for term in each.terms))
+
+    def notices(self) -> list[Notice]:
+        preterm = self.cohort.gestation_weeks[self.series.row] < _TERM_WEEKS
+        return [_UNCORRECTED] if preterm.any() else []
 
     def table(self) -> pa.Table:
         series = self.series

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.cohort import DAYS_PER_YEAR, SEXES, Measure, Series
-from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.numerics.runs import Runs
 
 MAX_VISITS = 500  # per child: the work for one child may be cubic in this
@@ -51,6 +51,12 @@ class Visits:
         """Each child's measurements of one day."""
         later = np.diff(self.age_years, prepend=0) > HALF_A_DAY_YEARS
         return Runs.of(np.cumsum(later | (self.children.position == 0)))
+
+    @property
+    def copies(self) -> Bools:
+        """Values entered again for the same child and age. They would suggest there is no noise."""
+        keys = np.stack([self.child, self.age_years, self.value])
+        return np.asarray(~np.diff(keys, prepend=np.nan).any(axis=0))
 
     def unmeasured(self) -> Self:
         return replace(self, value=np.full_like(self.value, np.nan))

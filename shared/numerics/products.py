@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.numerics.newton import diagonal
 from auxo.shared.numerics.runs import Runs
 
 
@@ -14,6 +15,22 @@ def cross_products(runs: Runs, left: Floats, right: Floats) -> Floats:
     starts = np.arange(0, rows * width + 1, width)
     blocks = csc_array((left.ravel(), places.ravel(), starts), shape=(len(runs) * width, rows))
     return np.asarray(blocks @ right).reshape(len(runs), width, right.shape[1])
+
+
+def stacked(matrices: Floats) -> Floats:
+    """(n, k, q) as (n k, q), so that one product sums over all n."""
+    return matrices.reshape(-1, matrices.shape[-1])
+
+
+def plus_diagonal(matrices: Floats, entries: Floats | float) -> Floats:
+    total = matrices.copy()
+    diagonal(total)[:] += entries
+    return total
+
+
+def inverse_plus(matrices: Floats, entries: Floats | float) -> Floats:
+    """The inverses, once `entries` are added to the diagonals."""
+    return np.asarray(np.linalg.inv(plus_diagonal(matrices, entries)), float)
 
 
 def independent_columns(gram: Floats) -> Ints:

@@ -163,14 +163,17 @@ def test_rows_without_a_value_or_a_role_are_listed():
         {"splits": ["absent"]},
         {"splits": ["care"]},
         {"weights": "mine"},
+        {"weights": "zero"},
+        {"weights": "huge"},
         {"age_strata_months": [12, 6]},
         {"velocity_window_months": [3]},
         {"measure": "weight"},
     ],
 )
 def test_wrong_options_are_refused_before_any_fit(options):
+    cohort = read_frame(with_split().assign(zero=0, huge=1e300))
     with pytest.raises(InputError):
-        KIND.split(Task(read_frame(with_split()), load_options(KIND.options, options)))
+        KIND.split(Task(cohort, load_options(KIND.options, options)))
 
 
 def test_the_report_has_every_figure_and_views_take_a_selection():

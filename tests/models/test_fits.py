@@ -152,6 +152,22 @@ def test_converges_on_uncleaned_routine_visits(real, model, measure):
     assert result.n + len(result.excluded) == len(cohort)
 
 
+def test_fcr_does_not_take_rounding_error_for_a_perfect_fit(real):
+    boys = pd.read_csv(real / "data/berkeley.csv").query("sex == 'male'").dropna(subset="height_cm")
+    boys = boys[boys["age_years"].isin(range(6, 11))].round({"height_cm": 0})
+    chosen = np.random.default_rng(8).choice(boys["id"].unique(), 20, replace=False)
+    cohort = read_frame(boys[boys["id"].isin(chosen)])
+    result = run_job("comparison", cohort, models=["fcr"], seed=8).result
+    assert max(row.median for row in result.ranking) < 5
+    assert "not_converged" not in [notice.code for notice in result.notices]
+
+
+def test_lme_finds_the_correlation_when_children_differ_far_more_than_visits():
+    frame = simulate.mixed(26, 9, seed=15)
+    frame["height_cm"] += np.random.default_rng(15).normal(0, 10, 26).repeat(9)
+    assert fit(frame, "lme").parameters["rho"] == pytest.approx(0.5, abs=0.2)
+
+
 def test_lme_estimates_the_spread_of_same_day_repeats():
     frame = pd.concat([simulate.mixed(60)] * 2)
     frame["height_cm"] += np.random.default_rng(0).normal(0, 0.3, len(frame))

@@ -101,6 +101,15 @@ def test_a_typing_error_in_a_childs_history_is_discounted(model, place, error_cm
     assert np.all(np.abs(found.value - without.value) < (without.upper - without.value) / 2)
 
 
+def test_an_erratic_history_widens_the_interval(model):
+    child = visits_of(school(1, seed=2))
+    seen, asked = child.take(np.s_[:5]), child.take(np.s_[-1:])
+    erratic = replace(seen, value=seen.value + np.array([0, 0, 0, 0, 6]))
+    usual, found = (predict(model, each, asked) for each in (seen, erratic))
+    assert found.upper - found.lower > 1.4 * (usual.upper - usual.lower)
+    assert found.lower < usual.value < found.upper
+
+
 @pytest.mark.parametrize("visits", [1, 4])
 def test_a_very_short_child_is_believed(model, visits):
     child = visits_of(school(1, seed=2))

@@ -15,7 +15,7 @@ from tests.models.simulate import visits_of
 
 VISITS = visits_of(school(12, range(6, 18, 2)))
 BATCH = VISITS.take(np.arange(len(VISITS)).reshape(12, -1))
-MODEL = replace(GaussianProcess.fit(VISITS, GpOptions()), inflation=1.0)
+MODEL = GaussianProcess.fit(VISITS, GpOptions())
 seeds = st.integers(0, 2**32)
 
 
@@ -61,6 +61,6 @@ def test_covariance_and_information_are_positive_semidefinite(seed):
 @pytest.mark.parametrize("factor", [0.1, 10])
 def test_units_do_not_matter(factor):
     scaled = GaussianProcess.fit(replace(VISITS, value=factor * VISITS.value), GpOptions())
-    expected = scaled.inflation * factor**2 * MODEL.covariance(BATCH, BATCH)
+    expected = factor**2 * MODEL.covariance(BATCH, BATCH)
     assert scaled.mean(VISITS) == pytest.approx(factor * MODEL.mean(VISITS), rel=1e-3)
     assert scaled.covariance(BATCH, BATCH) == pytest.approx(expected, rel=0.02)

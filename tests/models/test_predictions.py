@@ -20,9 +20,11 @@ from auxo.shared.jobs.sources import source_from_file
 from auxo.shared.models import prediction
 from auxo.shared.models.prediction import predict
 from auxo.shared.models.registry import MODELS
+from auxo.shared.models.spec import ModelSpec
 from auxo.shared.reports.page import render_report
 from auxo.shared.reports.views import Selection
 from tests.models import simulate
+from tests.models.gp_trials import school
 
 
 @cache
@@ -56,7 +58,9 @@ def test_batched_prediction_equals_the_textbook_formula_for_each_child(seed):
         variance = model.covariance(new.take(None), new.take(None)).item() - weights @ between
         variance += noise + np.sum((model.mean_error(new) - weights @ model.mean_error(old)) ** 2)
         assert found.value[row] == pytest.approx(value)
-        assert found.upper[row] - value == pytest.approx(1.959964 * np.sqrt(variance))
+        assert found.upper[row] - value == pytest.approx(
+            1.959964 * np.sqrt(model.inflation * variance)
+        )
 
 
 @pytest.mark.parametrize("level", [0.5, 0.95])
@@ -127,6 +131,72 @@ def test_without_measurements_the_answer_is_the_populations():
     assert "no_measurements" in [notice.code for notice in named.notices]
 
 
+def test_a_child_may_be_named_by_id_and_sex_alone():
+    model, rows = fitted("gp"), [{"id": "new", "sex": "male"}]
+    boy = run_job("predictions", empty_cohort(), model=model, ages_years=[1]).result.predictions[1:]
+    alone, beside = (predicted(model, each, [1]) for each in (rows, [visit(), *rows]))
+    for result in (alone, beside):
+        assert result.predictions["value"][-1].as_py() == pytest.approx(boy["value"][0].as_py())
+        assert [notice.code for notice in result.notices] == ["no_measurements"]
+    with pytest.raises(InputError, match="age_years"):
+        read_rows([rows[0] | {"height_cm": 68}])
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("row", [1, 3, 10])
+def test_a_mistyped_measurement_is_named(model, row):
+    frame = simulate.mixed(20, seed=4)
+    assert not predicted(fitted(model), frame, [1]).notices
+    frame.loc[row - 1, "height_cm"] += 10
+    result = predicted(fitted(model), pd.concat([frame, frame[row - 1 : row]]), [1])
+    suspect, *others = result.predictions["suspect_row"].to_pylist()
+    assert suspect in (row, len(frame) + 1)
+    assert others == [None] * 19
+    assert [notice.code for notice in result.notices] == ["suspect_measurement"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_row_sent_twice_counts_once(model):
+    once, twice = (predicted(fitted(model), [visit()] * n, [0.6]).predictions for n in (1, 2))
+    assert once.select(["value", "lower"]) == twice.select(["value", "lower"])
+
+
+def test_neither_the_other_sex_nor_a_stray_age_extends_the_ages_answered():
+    frame = simulate.mixed(60).query("sex == 'male' or age_years < 1")
+    frame.loc[15, "age_years"] = 12
+    model = run_job("model", read_frame(frame), model="fpca")
+    assert [notice.code for notice in model.result.notices] == ["ages_cut"] * 2
+    answers = predicted(model, [visit("a"), visit("b", sex="male")], [0.9, 1.9, 6]).predictions
+    beyond = "age_out_of_range"
+    assert answers["reason"].to_pylist() == [None, beyond, beyond, None, None, beyond]
+
+
+def test_every_age_of_an_ordinary_cohort_is_answered():
+    frame = simulate.mixed(200)
+    ends = [frame["age_years"].min(), frame["age_years"].max()]
+    assert predicted(fitted("lme"), frame, ends).predictions["value"].null_count == 0
+
+
+def test_says_that_age_is_not_corrected_for_a_preterm_child():
+    result = predicted(fitted("lme"), [visit(gestation_weeks=30)], [1])
+    assert [notice.code for notice in result.notices] == ["age_not_corrected"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_intervals_from_twenty_girls_at_five_ages_still_cover(model):
+    def girls(count, seed):
+        return simulate.visits_of(school(count, range(6, 11), 0, 0, seed).round())
+
+    new, covered = girls(200, 99), []
+    last = new.children.position == 4
+    for seed in range(12):
+        fit = ModelSpec.parse(model).fit(girls(20, seed))
+        found = predict(fit, new.take(~last), new.take(last).unmeasured())
+        assert fit.convergence.converged
+        covered.append((found.lower < new.value[last]) & (new.value[last] < found.upper))
+    assert 0.9 < np.mean(covered) < 0.98
+
+
 def test_a_model_of_girls_does_not_guess_for_boys():
     girls = run_job("model", read_frame(simulate.mixed(60).query("sex == 'female'")), model="lme")
     answers = predicted(girls, [visit("a"), visit("b", sex="male")], [1]).predictions
@@ -153,6 +223,8 @@ def test_a_covariate_that_changes_with_age_must_be_given_at_the_age_asked():
     missing = "missing_covariate"
     assert table["reason"].to_pylist() == [None, missing, None, missing, missing, missing]
     assert table["value"][2].as_py() - table["value"][0].as_py() == pytest.approx(6, abs=0.15)
+    absurd = [visit(age_years=1, height_cm=None, dose=500, site="north")]
+    assert predicted(model, absurd, [1]).predictions["reason"][0].as_py() == "impossible_prediction"
 
 
 def test_ids_are_needed_and_the_number_of_predictions_is_limited():
