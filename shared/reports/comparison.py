@@ -64,6 +64,7 @@ def report(output: Output[ComparisonResult], selection: Selection) -> list[Secti
 
 def _findings(output: Output[ComparisonResult], selection: Selection) -> list[Section]:
     result = output.result
+    pooled = " The tables, and figures that do not name a sex, count both."
     by_fraction = Section(
         "Does the share held out matter?",
         "The median MSE and its quartiles, for each fraction held out.",
@@ -74,18 +75,13 @@ def _findings(output: Output[ComparisonResult], selection: Selection) -> list[Se
             "Which model predicts best?",
             f"From {result.n:,} measurements of {result.children:,} children. Models are ranked "
             "by the median of the children's errors. A lead is real if its 95% interval, from a "
-            "paired bootstrap over children, is above zero."
-            + (
-                " The tables, and figures that do not name a sex, count both."
-                if selection.sex
-                else ""
-            ),
+            "paired bootstrap over children, is above zero." + pooled * bool(selection.sex),
             tables=[_verdicts(result.ranking)],
         ),
         Section(
             "Error by model and scenario",
-            "Each dot is a child; diamonds and bars are the median and quartiles. MSE is the mean "
-            "squared error, nMSE is relative to the value measured, and wMSE weights each child.",
+            "MSE is the mean squared error, nMSE is relative to the value measured, and wMSE "
+            "weights each child. In the table, `behind` is a median less the best one.",
             figures=[errors_figure(output, selection)],
             tables=[_listed("ranking")(output, selection).drop_columns(["metric", "children"])],
         ),

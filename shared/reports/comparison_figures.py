@@ -186,7 +186,7 @@ def _frame(axes: "Axes", names: list[str]) -> None:
     if axes.dataLim.y1 > 0:
         axes.set_yscale("log")
         low, high = axes.get_ylim()
-        subs = (1, 1.5, 2, 3, 5, 7) if high < 6 * low else (1, 2, 5) if high < 100 * low else (1,)
+        subs = (1, 2, 3, 5, 7) if high < 10 * low else (1, 2, 5) if high < 150 * low else (1,)
         axes.yaxis.set_major_locator(LogLocator(subs=subs, numticks=6))
         axes.yaxis.set_major_formatter("{x:g}")
 
@@ -194,4 +194,4 @@ def _frame(axes: "Axes", names: list[str]) -> None:
 def _metric_label(result: ComparisonResult, metric: Metric) -> str:
     unit = UNITS[result.measure]
     squared = f"({unit})²" if "/" in unit else f"{unit}²"
-    return METRIC_NAMES[metric] + ("" if metric == "nmse" else f" ({squared})")
+    return METRIC_NAMES[metric] + ("" if metric == "nmse" else f" ({squared})") + ", log scale"

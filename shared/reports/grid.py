@@ -104,8 +104,10 @@ def _draw_foot(figure: "Figure", width: float, note: str) -> float:
         return height
     widths = [_KEY + _LETTER * len(label) for label in labels]
     columns = len(labels) if sum(widths) < width else max(1, int(width / max(widths)))
-    figure.legend(
+    legend = figure.legend(
         [keys[label] for label in labels], labels, ncols=columns, loc="lower center",
         bbox_to_anchor=(width / 2, height), bbox_transform=inches, borderaxespad=0,
     )  # fmt: skip
+    for key in legend.get_lines():  # a crowd's dots are too faint alone
+        key.set(alpha=1, markersize=max(key.get_markersize(), 4))
     return height + 0.1 + _LINE * -(-len(labels) // columns)

@@ -1,8 +1,8 @@
 """The tables and report of a norm."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,66 +15,19 @@ from auxo.shared.reports.norm_figures import (
     rmse_drawing,
 )
 from auxo.shared.reports.rows import columns, excluded_beside, excluded_section, nothing, require
-from auxo.shared.reports.views import Drawing, Section, Selection, Views
+from auxo.shared.reports.views import Section, Selection, Views
 
 InStratum = TypeVar("InStratum", NormCell, NormBuild)
+T = TypeVar("T")
 
 
-def _models(output: Output[NormResult], selection: Selection) -> pa.Table:
-    _chosen_cells(output, selection)
-    return pa.Table.from_pylist(
-        [
-            {"model": model.label, "fit": name, "n": model.n, **asdict(accuracy)}
-            for model in output.result.models
-            for name, accuracy in (("unsmoothed", model.unsmoothed), ("smoothed", model.smoothed))
-        ]
-    )
-
-
-def _importance(output: Output[NormResult], selection: Selection) -> pa.Table:
-    _chosen_cells(output, selection)
-    return pa.Table.from_pylist([asdict(step) for step in output.result.importance])
-
-
-def _tests(output: Output[NormResult], selection: Selection) -> pa.Table:
-    _chosen_cells(output, selection)
-    return pa.table(columns(output.result.tests, NestedModelTest))
-
-
-def _cells(output: Output[NormResult], selection: Selection) -> pa.Table:
-    rows = [_row(cell) | {"coefficients": None} for cell in _chosen_cells(output, selection)]
-    return pa.Table.from_pylist(rows).drop_columns("coefficients")
-
-
-def _coefficients(output: Output[NormResult], selection: Selection) -> pa.Table:
-    return pa.Table.from_pylist(
-        [
-            {"stratum": stratum_label(cell.stratum), "age_years": cell.age_years, **asdict(one)}
-            for cell in _chosen_cells(output, selection)
-            for one in cell.coefficients
-        ]
-    )
-
-
-def _builds(output: Output[NormResult], selection: Selection) -> pa.Table:
-    builds = _chosen_builds(output, selection)
-    return pa.Table.from_pylist([_row(build) | {"covariates": build.label} for build in builds])
-
-
-def _row(item: NormCell | NormBuild) -> dict[str, Any]:
-    return vars(item) | {"stratum": stratum_label(item.stratum)}
-
-
-def _chosen_cells(output: Output[NormResult], selection: Selection) -> list[NormCell]:
-    require(selection, group=None, id=None, measure=output.result.outcome)
-    if not (cells := _of_sex(output.result.cells, selection)):
+def _narrowed(output: Output[NormResult], selection: Selection) -> NormResult:
+    """With only the cells and builds of the selected sex."""
+    result = output.result
+    require(selection, group=None, id=None, measure=result.outcome)
+    if not (cells := _of_sex(result.cells, selection)):
         raise nothing("No stratum has that sex.", "sex")
-    return cells
-
-
-def _chosen_builds(output: Output[NormResult], selection: Selection) -> list[NormBuild]:
-    _chosen_cells(output, selection)
-    return _of_sex(output.result.builds, selection)
+    return replace(result, cells=cells, builds=_of_sex(result.builds, selection))
 
 
 def _of_sex(items: Sequence[InStratum], selection: Selection) -> list[InStratum]:
@@ -82,54 +35,83 @@ def _of_sex(items: Sequence[InStratum], selection: Selection) -> list[InStratum]
     return [one for one in items if selection.sex in (None, one.stratum.get("sex", selection.sex))]
 
 
-def _coefficients_figure(output: Output[NormResult], selection: Selection) -> Drawing:
-    return coefficients_drawing(output.result, _chosen_cells(output, selection))
+def _view(make: Callable[[NormResult], T]) -> Callable[[Output[NormResult], Selection], T]:
+    return lambda output, selection: make(_narrowed(output, selection))
 
 
-def _rmse_figure(output: Output[NormResult], selection: Selection) -> Drawing:
-    return rmse_drawing(output.result, _chosen_cells(output, selection))
+def _models(result: NormResult) -> pa.Table:
+    return pa.Table.from_pylist(
+        [
+            {"model": model.label, "fit": name, "n": model.n, **vars(accuracy)}
+            for model in result.models
+            for name, accuracy in (("unsmoothed", model.unsmoothed), ("smoothed", model.smoothed))
+        ]
+    )
 
 
-def _distributions_figure(output: Output[NormResult], selection: Selection) -> Drawing:
-    if not (builds := _chosen_builds(output, selection)):
-        raise nothing("No build has that sex.", "sex")
-    return distributions_drawing(output.result, builds)
+def _importance(result: NormResult) -> pa.Table:
+    return pa.Table.from_pylist([vars(step) for step in result.importance])
+
+
+def _tests(result: NormResult) -> pa.Table:
+    return pa.table(columns(result.tests, NestedModelTest))
+
+
+def _cells(result: NormResult) -> pa.Table:
+    cells = columns(result.cells, NormCell)
+    del cells["coefficients"]
+    return pa.table(cells | {"stratum": list(map(stratum_label, cells["stratum"]))})
+
+
+def _coefficients(result: NormResult) -> pa.Table:
+    return pa.Table.from_pylist(
+        [
+            {"stratum": stratum_label(cell.stratum), "age_years": cell.age_years, **vars(one)}
+            for cell in result.cells
+            for one in cell.coefficients
+        ]
+    )
+
+
+def _builds(result: NormResult) -> pa.Table:
+    cells = columns(result.builds, NormBuild)
+    cells["covariates"] = [build.label for build in result.builds]
+    return pa.table(cells | {"stratum": list(map(stratum_label, cells["stratum"]))})
 
 
 def _report(output: Output[NormResult], selection: Selection) -> list[Section]:
-    result, shown = output.result, (output, selection)
-    builds = _builds(*shown)
+    result = _narrowed(output, selection)
     return [
         Section(
             f"Norm for {result.outcome}",
             f"The model {result.models[0].label}, fitted on {result.n:,} rows of"
             f" {result.children:,} children. Each curve is what the norm expects of a healthy child"
             " of one build; the grey area is what age and stratum alone would expect.",
-            figures=[_distributions_figure(*shown)] if len(builds) else [],
-            tables=[builds.drop_columns("reason")] if len(builds) else [],
+            figures=[distributions_drawing(result)] if result.builds else [],
+            tables=[_builds(result).drop_columns("reason")],
         ),
         Section(
             "What matters most",
             "Each variable in turn is the one that explains most of what the earlier ones left.",
-            tables=[_importance(*shown)],
+            tables=[_importance(result)],
         ),
         Section(
             "Competing models",
             "Judge by cv rmse, the error for children who were left out of the fit: lower is"
             " better. A small p value says that the fuller of two nested models fits better.",
-            tables=[_models(*shown), _tests(*shown)],
+            tables=[_models(result), _tests(result)],
         ),
         Section(
             "Coefficients by age",
-            "Points are each year's own regression, and lines the smoothed norm. A slope is the"
-            f" change in {result.outcome} for one unit of a covariate, with the others held still.",
-            figures=[_coefficients_figure(*shown)],
+            f"A slope is the change in {result.outcome} for one unit of a covariate, with the"
+            " others held still.",
+            figures=[coefficients_drawing(result)],
         ),
         Section(
             "Spread and normality by age",
-            _on_normality(_chosen_cells(*shown)),
-            figures=[_rmse_figure(*shown)],
-            tables=[_cells(*shown)],
+            _on_normality(result.cells),
+            figures=[rmse_drawing(result)],
+            tables=[_cells(result)],
         ),
         *excluded_section(result.excluded),
     ]
@@ -146,20 +128,20 @@ def _on_normality(cells: Sequence[NormCell]) -> str:
 
 
 VIEWS = Views(
-    title="Adjusted norm",
-    tables={
-        "models": _models,
-        "importance": _importance,
-        "tests": _tests,
-        "cells": _cells,
-        "coefficients": _coefficients,
-        "builds": _builds,
-        "excluded": excluded_beside(_chosen_cells),
+    "Adjusted norm",
+    {
+        "models": _view(_models),
+        "importance": _view(_importance),
+        "tests": _view(_tests),
+        "cells": _view(_cells),
+        "coefficients": _view(_coefficients),
+        "builds": _view(_builds),
+        "excluded": excluded_beside(_narrowed),
     },
-    figures={
-        "coefficients": _coefficients_figure,
-        "rmse": _rmse_figure,
-        "distributions": _distributions_figure,
+    {
+        "coefficients": _view(coefficients_drawing),
+        "rmse": _view(rmse_drawing),
+        "distributions": _view(distributions_drawing),
     },
-    report=_report,
+    _report,
 )

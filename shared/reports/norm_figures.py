@@ -13,6 +13,7 @@ from auxo.shared.core.arrays import Floats
 from auxo.shared.norms.result import NormBuild, NormCell, NormResult, stratum_label
 from auxo.shared.reports import marks, style
 from auxo.shared.reports.grid import Grid, Panel, first_of
+from auxo.shared.reports.rows import nothing
 from auxo.shared.reports.views import Drawing
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ _LINES = list(product(["-", "--", ":"], style.SERIES_COLOURS))
 _UNADJUSTED = "Age and stratum alone"
 
 
-def coefficients_drawing(result: NormResult, cells: Sequence[NormCell]) -> Drawing:
-    strata, outcome = _by_stratum(cells), style.plain(result.outcome, 20)
+def coefficients_drawing(result: NormResult) -> Drawing:
+    strata, outcome = _by_stratum(result.cells), style.plain(result.outcome, 20)
     panels = [
         Panel(
             f"Slope on {one.term}" if place else "Intercept",
@@ -32,27 +33,29 @@ def coefficients_drawing(result: NormResult, cells: Sequence[NormCell]) -> Drawi
             f"{outcome} per unit" if place else outcome,
             partial(_draw_coefficient, strata, place),
         )
-        for place, one in enumerate(cells[0].coefficients)
+        for place, one in enumerate(result.cells[0].coefficients)
     ]
     note = "Dots are each year's regression, and lines the smoothed norm. "
     return Grid(panels, note=note + first_of(len(_LINES), len(strata), "strata"))
 
 
-def rmse_drawing(result: NormResult, cells: Sequence[NormCell]) -> Drawing:
+def rmse_drawing(result: NormResult) -> Drawing:
     label, adjusted = f"Spread of {style.plain(result.outcome, 20)}", bool(result.fitted.covariates)
     panels = [
         Panel(name, style.AGE, label, partial(_draw_rmse, own, adjusted))
-        for name, own in _by_stratum(cells).items()
+        for name, own in _by_stratum(result.cells).items()
     ]
     note = "Dots are each year's RMSE, and lines the SD used in scores. "
     note += first_of(_MAX_PANELS, len(panels), "strata")
     return Grid(panels[:_MAX_PANELS], same_y=True, note=note)
 
 
-def distributions_drawing(result: NormResult, builds: Sequence[NormBuild]) -> Drawing:
+def distributions_drawing(result: NormResult) -> Drawing:
     """One panel for each stratum and age."""
+    if not result.builds:
+        raise nothing("No build has that sex.", "sex")
     groups = defaultdict(list)
-    for build in builds:
+    for build in result.builds:
         groups[f"{stratum_label(build.stratum)}, {build.age_years:.3g} years"].append(build)
     panels = [
         Panel(name, style.plain(result.outcome, 40), "Density", partial(_draw_builds, own))

@@ -93,6 +93,8 @@ def _summary(result: ScreeningResult, children: pa.Table) -> str:
     return (
         f"{counts}. The {result.test} test aims to call {100 * result.alpha:g}% of healthy "
         "children unusual, so that verdict is a reason to look closer, and no diagnosis."
+        + f" Up to {_MAX_DRAWN} of the most unusual are drawn below."
+        * (len(children) > _MAX_DRAWN)
     )
 
 
@@ -101,6 +103,7 @@ def _child_section(output: Output[ScreeningResult], child: ScreenedChild, in_ful
     text = f"{words[:1].upper()}{words[1:]}. " if words else ""
     text += "Beyond the ages measured, the curve assumes that the child grows as healthy ones do."
     names = ("measurements", "curve", "coefficients") if in_full and child.id else ()
+    text += " The tables give the measurements, the curve and its coefficients." * bool(names)
     tables = [_unnested(name)(output, Selection(id=child.id)).drop_columns("id") for name in names]
     return Section(_title(child), text, figures=[_drawing(output, child)], tables=tables)
 
