@@ -52,7 +52,7 @@ class PublishRequest(Schema):
         load_default=None,
         validate=validate.Range(1),
         **about(
-            f"Smaller groups are listed and left out. Default: {MIN_CHILDREN}, without `group`."
+            f"Smaller charts are listed and left out. Default: {MIN_CHILDREN}, without `group`."
         ),
     )
 
