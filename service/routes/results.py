@@ -113,10 +113,7 @@ def _opened(call: Call, id: str) -> tuple[Views[Any], Output[Any]]:
 
 def _table(call: Call, id: str, name: str) -> pa.Table:
     views, output = _opened(call, id)
-    table = _named(views.tables, name)(output, Selection(**call.query))
-    for column in {"group", "id"} & call.query.keys() - set(table.column_names):
-        raise NotFoundError("nothing_selected", f"This table has no {column}.", option=column)
-    return table
+    return _named(views.tables, name)(output, Selection(**call.query))
 
 
 def _named(choices: Mapping[str, T], name: str) -> T:
