@@ -27,10 +27,12 @@ def sample_notices(lms: LMS, value: Floats) -> Iterator[Notice]:
 
 def curve_notices(sparse_years: Floats, diagnostics: LmsDiagnostics) -> Iterator[Notice]:
     if len(sparse_years):
+        first, last = (f"{age:.1f}" for age in sparse_years[[0, -1]])
+        ages = f"Near {first}" if first == last else f"At some ages from {first} to {last}"
         yield Notice(
             "ages_sparse",
-            f"At some ages from {sparse_years[0]:.1f} to {sparse_years[-1]:.1f} years there are "
-            "few children or none. Even the median is poorly known there, and scores are marked.",
+            f"{ages} years there are few children or none. "
+            "Even the median is poorly known there, and scores are marked.",
         )
     tests = diagnostics.q_statistics
     if failed := [t.moment for t in tests if t.p_value is not None and t.p_value < _MISFIT_P]:
