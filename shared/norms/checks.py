@@ -17,6 +17,7 @@ from auxo.shared.norms.variables import Values
 
 _MAX_TERMS = 40
 _COLLINEAR, _NEARLY_COLLINEAR = 1e-9, 0.02  # of a covariate's variance within cells
+_LEAST_RANGE = 1e-100  # of an outcome, whose squares would else round to zero
 _FEW_CHILDREN = 100
 _FEW_CODES = 7
 _EXTREME_Z = 5
@@ -32,7 +33,7 @@ def require_fittable(sample: Sample, outcome: str, limits: Limits) -> None:
     per_cell = (FOLDS + 1) * ((terms + 3) ** 2 + sample.layout.grid.years)
     numbers = sample.layout.n.size * per_cell + len(sample) * (terms + 3)
     limits.check("max_job_memory_bytes", 8 * 6 * numbers, "bytes needed to fit this norm")
-    if np.ptp(sample.outcome) == 0:
+    if np.ptp(sample.outcome) < _LEAST_RANGE:
         raise InputError("constant_outcome", f"`{outcome}` never varies.", column=outcome)
     for name in _redundant(sample, _COLLINEAR):
         message = (
@@ -47,6 +48,7 @@ def caveats(norm: Norm, fit: Fit, cells: Sequence[NormCell]) -> list[Notice]:
         *(notice for values in fit.sample.predictors.covariates for notice in _on_coding(values)),
         *_on_design(fit.sample),
         *_on_sizes(norm, cells),
+        *_on_spread(fit),
         *_on_fit(norm, fit, cells),
     ]
 
@@ -95,6 +97,12 @@ def _on_sizes(norm: Norm, cells: Sequence[NormCell]) -> Iterator[Notice]:
     if small := [stratum_label(s.levels) for s in norm.strata if s.children < _FEW_CHILDREN]:
         message = f"Scores are less certain in strata of under {_FEW_CHILDREN} children"
         yield Notice("small_strata", f"{message}: {'; '.join(small)}.")
+
+
+def _on_spread(fit: Fit) -> Iterator[Notice]:
+    if fit.unsmoothed.adjusted_r2 > 1 - _COLLINEAR or fit.smoothed.adjusted_r2 > 1 - _COLLINEAR:
+        message = "The outcome follows exactly from the other variables, so its z-scores mean"
+        yield Notice("exact_fit", f"{message} nothing. Is a covariate a copy of it?")
 
 
 def _on_fit(norm: Norm, fit: Fit, cells: Sequence[NormCell]) -> Iterator[Notice]:

@@ -18,7 +18,8 @@ from auxo.shared.norms.result import (
     NormModel,
 )
 from auxo.shared.norms.sample import Layout, Sample
-from auxo.shared.numerics.normality import shapiro_wilk
+
+_SHAPIRO_ROWS = (4, 5000)  # the test's p values hold from here to here
 
 
 def summarise(fit: Fit) -> NormModel:
@@ -96,4 +97,16 @@ def _cell_rmse(sample: Sample) -> Floats:
 
 
 def _normality(layout: Layout, residuals: Floats) -> Floats:
-    return np.reshape([shapiro_wilk(residuals[rows]) for rows in layout.rows], layout.shape)
+    """Shapiro-Wilk's p per cell; NaN for too few rows. Of too many, evenly spaced ones count."""
+    from scipy.stats import shapiro  # slow to load
+
+    fewest, most = _SHAPIRO_ROWS
+    padded = np.full((layout.n.size, min(int(layout.n.max()), most)), np.nan)
+    for cell, rows in zip(padded, layout.rows, strict=True):
+        values = residuals[rows[:: len(rows) // most + 1]]
+        if len(values) >= fewest and (span := np.ptp(values)):
+            cell[: len(values)] = values / span
+    p_values, tested = np.full(len(padded), np.nan), ~np.isnan(padded[:, 0])
+    if tested.any():
+        p_values[tested] = shapiro(padded[tested], axis=1, nan_policy="omit").pvalue
+    return p_values.reshape(layout.shape)

@@ -22,6 +22,7 @@ from auxo.shared.norms.variables import (
     first_reasons,
     read_covariate,
 )
+from auxo.shared.numerics.robust import robust_sd
 
 MIN_CHILDREN = 10
 _NORMAL_90 = 1.645  # nine in ten Normal values lie within this many SDs
@@ -156,24 +157,25 @@ def _without_gross_errors(found: Values, cohort: Cohort, outlier_z: float) -> Va
     rows = np.flatnonzero(found.reasons.ok & cohort.reasons.ok)
     if found.variable.levels is not None or not len(rows):
         return found
-    distance = np.zeros(len(cohort))
-    distance[rows] = np.abs(_from_yearly_median(found.values[rows], cohort.age_years[rows]))
-    sd = np.quantile(distance[rows], 0.9) / _NORMAL_90
+    gross = np.zeros(len(cohort), bool)
+    gross[rows] = _robust_distances(found.values[rows], cohort.age_years[rows]) > outlier_z
     name = found.variable.name
-    message = f"`{name}` is over {outlier_z:g} robust SDs from the median for that age."
-    gross = (distance > outlier_z * sd) & (sd > 0)
-    return Values(
-        found.variable, found.values, found.reasons.add(gross, Notice("outlier", message))
+    outlier = Notice(
+        "outlier", f"`{name}` is over {outlier_z:g} robust SDs from the median for that age."
     )
+    return replace(found, reasons=found.reasons.add(gross, outlier))
 
 
-def _from_yearly_median(values: Floats, age_years: Floats) -> Floats:
+def _robust_distances(values: Floats, age_years: Floats) -> Floats:
+    """From the median of the year of age, in that year's SDs or the cohort's, whichever is larger.
+
+    The cohort's steadies a year with few rows, but a cohort of mostly infants has too small a one
+    for its teenagers. Where both are zero, as for a rare indicator, no value is far.
+    """
     years = Layout.of(np.zeros(len(values), np.int64), age_years)
-    medians = np.array([_median(np.sort(values[rows])) for rows in years.rows])
-    return np.asarray(values - medians[years.cell])
-
-
-def _median(ordered: Floats) -> float:
-    """A fraction of `np.median`'s cost on a short array."""
-    n = len(ordered)
-    return float(ordered[(n - 1) // 2] + ordered[n // 2]) / 2 if n else np.nan
+    distance, sd = np.empty_like(values), np.empty_like(values)
+    for rows in filter(len, years.rows):
+        distance[rows] = np.abs(values[rows] - np.median(values[rows]))
+        sd[rows] = robust_sd(distance[rows])
+    sd = np.maximum(sd, np.quantile(distance, 0.9) / _NORMAL_90)
+    return distance / np.where(sd > 0, sd, np.inf)

@@ -117,7 +117,7 @@ def smooth_log_variance(squares: Floats, n: Floats, age_years: Floats, grid: Age
 
 
 def _running_median(values: Floats, span: int) -> Floats:
-    """Values too near an end for the span stay as they are."""
+    """Values too near an end for the span stay as they are, unlike in SciPy's filters."""
     half, smooth = span // 2, values.copy()
     smooth[..., half:-half] = np.sort(sliding_window_view(values, span, axis=-1))[..., half]
     return smooth

@@ -184,3 +184,23 @@ def test_stanford_gives_a_sound_norm(real):
     held_out = scans.id % 4 == 0
     z = score(fit(scans[~held_out], covariates=[]), scans[held_out]).z
     assert (z.mean(), z.std()) == pytest.approx((0, 1), abs=0.2)
+
+
+def test_teenagers_are_no_outliers_in_a_cohort_of_mostly_infants():
+    rng = np.random.default_rng(0)
+    age = np.append(rng.uniform(1, 2, 4000), rng.uniform(15, 16, 200))
+    marker = 100 + np.where(age < 2, 1, 15) * rng.standard_normal(len(age))
+    marker[-1] = 999
+    scans = pd.DataFrame({"sex": "F", "age_years": age, "marker": marker})
+    norm = fit(scans, outcome="marker", strata=[], covariates=[])
+    assert excluded(norm) == {len(age) - 1: "outlier"}
+    assert norm.result.cells[-1].sd == pytest.approx(15, rel=0.15)
+
+
+def test_an_outcome_that_copies_a_covariate_gets_a_notice(scans, norm):
+    assert "exact_fit" in codes(fit(scans.assign(spine_bmd=scans.weight_kg / 50))) - codes(norm)
+
+
+def test_an_outcome_too_small_to_square_is_refused(scans):
+    with pytest.raises(InputError, match="never varies"):
+        fit(scans.assign(spine_bmd=scans.spine_bmd * 1e-200))

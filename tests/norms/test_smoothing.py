@@ -5,10 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import make_smoothing_spline
-from scipy.stats import shapiro
 
 from auxo.shared.norms.smoothing import AgeGrid, smooth_53h, smooth_log_variance, smooth_slopes
-from auxo.shared.numerics.normality import shapiro_wilk
 
 GRID = AgeGrid(first_year=8, years=13)
 AT_MIDYEARS = GRID.basis.design(GRID.midyears)
@@ -78,14 +76,3 @@ def test_the_variance_curve_finds_a_known_one_across_an_empty_year():
     n = np.where(np.arange(13) == 4, 0.0, 50)
     found = smooth_log_variance((n * variance)[None], n[None], GRID.midyears[None], GRID)
     assert np.exp(AT_MIDYEARS @ found[0]) == pytest.approx(variance, rel=1e-4)
-
-
-@pytest.mark.parametrize("n", [4, 5, 6, 11, 12, 80, 5000])
-def test_shapiro_wilk_is_scipys(n):
-    rng = np.random.default_rng(n)
-    for values in (rng.normal(size=n), rng.exponential(size=n), np.eye(1, n)[0]):
-        assert shapiro_wilk(values) == pytest.approx(shapiro(values).pvalue, abs=1e-5)
-
-
-def test_shapiro_wilk_needs_four_values_that_vary():
-    assert np.isnan([shapiro_wilk(np.ones(9)), shapiro_wilk(np.arange(3.0))]).all()
