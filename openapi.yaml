@@ -2780,7 +2780,7 @@ components:
           type: [integer, 'null']
           default: null
           minimum: 1
-          description: 'Smaller groups are listed and left out. Default: 5, without `group`.'
+          description: 'Smaller charts are listed and left out. Default: 5, without `group`.'
       required: [job]
       additionalProperties: false
     PlotRequest:

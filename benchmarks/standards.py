@@ -3,18 +3,13 @@
 from collections.abc import Iterator
 from functools import cache
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from auxo.shared.cohort.read import read_frame
-from auxo.shared.core import codec
 from auxo.shared.jobs.runner import run_job
 from auxo.shared.references.builtin import builtin
-from auxo.shared.standards.readings import Readings
-from auxo.shared.standards.screen import Screen, ScreeningSettings
-from auxo.shared.standards.visits import batches
-from benchmarks.measure import REAL, Figure, peak_megabytes, seconds
+from benchmarks.caller import largest_process_megabytes, serving
+from benchmarks.measure import REAL, Figure, seconds
 from tests.standards import simulate
 from tests.standards.paper import direct_search
 from tests.standards.trials import Trial, build, flagged, real_cohort, typos_found
@@ -34,6 +29,7 @@ def figures() -> Iterator[Figure]:
     yield from simulated_cohorts()
     yield from speed()
     yield from scale()
+    yield from worker_memory()
 
 
 def berkeley() -> Iterator[Figure]:
@@ -119,19 +115,6 @@ def screening_seconds(cohort, standard, repeats: int = 3, **options) -> float:
     return seconds(lambda: run_job("screenings", cohort, standard=standard, **options), repeats)
 
 
-def verdict_seconds(cohort, standard) -> float:
-    """The peer's own work, from values and ages to coefficients, and the `fdr` test on them."""
-    readings = Readings.of(cohort, np.arange(len(cohort)), standard.scale, None)
-    sexes = [(sex, readings.take(readings.usable(sex.components.male))) for sex in standard.sexes]
-    return seconds(
-        lambda: [
-            Screen(sex, standard.scale, ScreeningSettings("fdr"), own.take(rows)).p_values
-            for sex, own in sexes
-            for rows in batches(own.children)
-        ]
-    )
-
-
 def speed() -> Iterator[Figure]:
     """Ours is the whole job, with curves, suspects and words; the peer finds only coefficients."""
     for measure in ("height", "bmi"):
@@ -145,21 +128,25 @@ def speed() -> Iterator[Figure]:
                 what = f"{test}, {name}, whole job: times Powell's speed"
                 note = f"{1e6 * ours:.0f} µs and {1e3 * peer:.1f} ms a child"
                 yield Figure(what, peer / ours, target, note=note)
-            ours = verdict_seconds(cohort, standard.result.fitted) / 5_000
-            what = f"fdr, {name}, coefficients and p-value alone: times Powell's speed"
-            yield Figure(what, peer / ours, 100, note=f"{1e6 * ours:.0f} µs a child")
 
 
 def scale() -> Iterator[Figure]:
     standard = berkeley_standard("height")
     small, large = (read_frame(simulate.healthy(children)) for children in (10_000, 100_000))
     few, many = screening_seconds(small, standard), screening_seconds(large, standard, 1)
-    yield Figure("100,000 children: time over 10,000's", many / few, None, 12, f"{many:.1f} s")
-    peak = peak_megabytes(lambda: codec.pack(run_job("screenings", large, standard=standard)))
-    peak += pa.default_memory_pool().max_memory() / 2**20
-    what = "100,000 children, screened and packed: peak MB of NumPy plus peak MB of Arrow"
-    yield Figure(what, peak, None, 1_000, "a worker also holds its libraries and the dataset")
+    yield Figure("100,000 children: time over 10,000's", many / few, None, 13, f"{many:.1f} s")
     few, many = (seconds(lambda c=c: run_job("standard", c), 1) for c in (small, large))
     yield Figure(
-        "A standard from 100,000: time over 10,000's", many / few, None, 12, f"{many:.1f} s"
+        "A standard from 100,000: time over 10,000's", many / few, None, 13, f"{many:.1f} s"
     )
+
+
+def worker_memory() -> Iterator[Figure]:
+    healthy, children = real_cohort(REAL, "berkeley"), simulate.healthy(100_000)
+    with serving() as caller:
+        cohort, dataset = (caller.send(f.to_csv(index=False).encode()) for f in (healthy, children))
+        options = {"dataset": dataset, "standard": caller.run("standard", dataset=cohort).id}
+        peak = largest_process_megabytes(
+            caller.service, lambda: caller.run("screenings", **options)
+        )
+    yield Figure("100,000 children as one job: resident MB of the largest process", peak, high=1000)

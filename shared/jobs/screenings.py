@@ -14,11 +14,11 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.results import Excluded, Output
 from auxo.shared.jobs.kind import Kind, Part, Task
 from auxo.shared.jobs.options import Named, about, choice
-from auxo.shared.jobs.standard import ErrorOptions, error_column, require_measure
+from auxo.shared.jobs.standard_options import ErrorOptions, error_column
 from auxo.shared.reports.screenings import VIEWS
 from auxo.shared.reports.views import Views
-from auxo.shared.standards.caveats import screening_caveats
-from auxo.shared.standards.readings import Readings
+from auxo.shared.standards.caveats import outside_caveats, screening_caveats
+from auxo.shared.standards.readings import Readings, require_measure
 from auxo.shared.standards.screen import ScreeningSettings
 from auxo.shared.standards.screening import ScreeningResult, Test
 from auxo.shared.standards.standard import GrowthStandard
@@ -80,13 +80,14 @@ class ScreeningsKind(Kind[ScreeningPiece, ScreeningResult]):
 
     def combine(self, task: Task, pieces: Sequence[ScreeningPiece]) -> Output[ScreeningResult]:
         standard, settings = _standard(task), task.settings(ScreeningSettings)
+        excluded = pa.concat_tables(piece.excluded for piece in pieces).sort_by("row")
         result = ScreeningResult(
             measure=standard.scale.measure,
             test=settings.test,
             alpha=settings.alpha,
             children=pa.concat_tables(piece.children for piece in pieces),
-            excluded=pa.concat_tables(piece.excluded for piece in pieces).sort_by("row"),
-            notices=screening_caveats(standard.sexes, settings),
+            excluded=excluded,
+            notices=screening_caveats(standard.sexes, settings) + outside_caveats(excluded),
         )
         return Output(result, {"centiles": centile_table(standard)})
 

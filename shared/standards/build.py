@@ -8,10 +8,11 @@ import numpy as np
 from auxo.shared.cohort.cohort import SEXES, Sex
 from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.core.notices import Notice
+from auxo.shared.numerics.robust import robust_sd
 from auxo.shared.standards import grid
 from auxo.shared.standards.calibration import Calibration
 from auxo.shared.standards.components import Components
-from auxo.shared.standards.population import Moments, Population, fit_freely, fit_kernels
+from auxo.shared.standards.population import Population, fit_freely, fit_kernels, sample_covariance
 from auxo.shared.standards.readings import Readings
 from auxo.shared.standards.scale import StandardScale
 from auxo.shared.standards.standard import SexStandard, StandardComponents
@@ -75,7 +76,7 @@ def _standard(
 
     def fit(children: Visits) -> tuple[Population, Components]:
         population = fit_freely(children, prior)
-        return population, Components.of(Moments.of(population, children).covariance, smoother)
+        return population, Components.of(sample_covariance(population, children), smoother)
 
     population, components = fit(visits)
     count = settings.components or components.enough(_error_by_age(sample))
@@ -107,7 +108,7 @@ def _outliers(readings: Readings) -> Bools:
     if not len(z):
         return readings.reasons.ok
     median = np.median(z)
-    sd = max(1.4826 * float(np.median(np.abs(z - median))), 1)
+    sd = max(robust_sd(z - median), 1)
     outliers: Bools = np.abs(readings.z - median) > _OUTLIER_SD * sd
     return outliers
 

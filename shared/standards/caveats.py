@@ -3,13 +3,15 @@
 import math
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from auxo.shared.cohort.cohort import Sex
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.notices import Notice
 from auxo.shared.standards.build import FEWEST_CHILDREN, StandardSettings
 from auxo.shared.standards.grid import covered
-from auxo.shared.standards.readings import Readings
+from auxo.shared.standards.readings import OUTSIDE_STANDARD, Readings
 from auxo.shared.standards.screen import ScreeningSettings
 from auxo.shared.standards.standard import SexStandard
 
@@ -65,6 +67,14 @@ def screening_caveats(standards: list[SexStandard], settings: ScreeningSettings)
         for one in standards
         if one.calibration and not one.calibration.supports(settings.alpha)
     ]
+
+
+def outside_caveats(excluded: pa.Table) -> list[Notice]:
+    count = pc.sum(pc.equal(excluded["reason"], OUTSIDE_STANDARD)).as_py()
+    if not count:
+        return []
+    message = f"Measurements at ages that the standard does not cover were left out: {count:,}."
+    return [Notice(OUTSIDE_STANDARD, f"{message} A verdict says nothing of growth at those ages.")]
 
 
 def _listed(ages: Floats) -> str:

@@ -8,6 +8,7 @@ PAPER_AGES = np.array([1, 1.5, *range(2, 19)])
 _YOUNG_AGES = np.array([0, 1, 2, 3, 4, 6, 9, 12, 15, 18, 24, 30, 36, 48, 60, 72, 84]) / 12
 _FEWEST_AGES = 4
 _KSMOOTH_SD = 0.3706506  # R's ksmooth puts the kernel's quartiles at a quarter of the bandwidth
+_PRETERM_STRETCH = 20  # before term, the `clock` keeps the pace of the first month
 _LEAST_MARGIN_YEARS = 3 / 52  # a term birth can have a corrected age of minus three weeks
 
 
@@ -49,7 +50,8 @@ def within(ages: Floats, age_years: Floats) -> Bools:
 
 def clock(ages: Floats) -> Floats:
     """Age with the first year stretched to six, as infants cross centiles that much faster."""
-    return np.where(ages < 1, 6 * np.sqrt(np.maximum(ages, 0)) - 5, ages)
+    infancy = np.where(ages < 0, _PRETERM_STRETCH * ages, 6 * np.sqrt(np.abs(ages)))
+    return np.where(ages < 1, infancy - 5, ages)
 
 
 def lags(ages: Floats) -> Floats:

@@ -97,12 +97,10 @@ class Likelihood:
 
 
 def fdr_p_values(coefficients: Floats, residuals: Floats, children: Runs) -> Floats:
-    """Each child's least Benjamini-Hochberg adjusted p-value, over coefficients and residuals."""
-    count = coefficients.shape[1]
+    """Each child's least Benjamini-Hochberg adjusted p-value, which is Simes's: min m p₍ᵢ₎ / i."""
     p_values = np.empty(len(children))
     for batch, rows in children.by_size():
         scores = np.abs(np.hstack([coefficients[batch], residuals[rows]]))
         ranked = 2 * ndtr(np.sort(-scores, axis=1))
-        tests = count + rows.shape[1]
-        p_values[batch] = np.min(ranked * tests / np.arange(1, tests + 1), axis=1)
+        p_values[batch] = np.min(ranked / np.arange(1, scores.shape[1] + 1), 1) * scores.shape[1]
     return p_values

@@ -17,8 +17,11 @@ from auxo.shared.standards.grid import lags
 from auxo.shared.standards.visits import Visits, batches
 
 _PRIOR_CHILDREN = 30  # the weight of the kernels
+_KERNEL_VARIANCES = (1e-5, 100)  # of z; the bounds keep a poorly settled fit finite
 _PRIOR_ROWS = 5  # the weight, at each age, of the noise pooled over ages
 _MEAN_PRIOR_CHILDREN = 0.2  # holds the mean steady where there are no visits
+_ROUGH_VARIANCE = 0.25  # of z: a row with a larger stated error says little about extra noise
+_LEAST_EXTRA_VARIANCE = 1e-4  # no curve is a straight line between two ages to within 0.01 SD
 _KERNEL_STEPS, _FREE_STEPS = 12, 6
 
 
@@ -43,7 +46,8 @@ class Population:
         return self.factor @ self.factor.T
 
     def noise(self, visits: Visits) -> Floats:
-        return visits.error_variance + visits.along(self.extra_variance)
+        """Each row's variance. One day's rows share the extra part, so it does not average out."""
+        return visits.error_variance + visits.repeats * visits.along(self.extra_variance)
 
     def residual(self, visits: Visits) -> Floats:
         return visits.z - visits.along(self.mean)
@@ -65,29 +69,32 @@ class Moments:
     explained: Floats  # (p, p) of x x'
     uncertain: Floats  # (p, p) of its posterior covariance
     surplus: Floats  # (p,) of squared residuals less those due to the stated error, near each age
-    freedom: Floats  # (p,) of one minus their leverages
+    freedom: Floats  # (p,) of one minus the leverage of each row's day
 
     @classmethod
     def of(cls, population: Population, visits: Visits) -> Self:
         parts = [_sums(population, visits.take(rows)) for rows in batches(visits.children)]
         return cls(len(visits.children), *(np.sum(sums, 0) for sums in zip(*parts, strict=True)))
 
-    @property
-    def covariance(self) -> Floats:
-        """The sample covariance that complete, exact curves are expected to have."""
-        return (self.explained + self.uncertain) / max(self.children - 1, 1)
+
+def sample_covariance(population: Population, visits: Visits) -> Floats:
+    """That expected of these children, had each been measured without error at every age."""
+    moments = Moments.of(population, visits)
+    curves = (moments.explained + moments.uncertain) / max(moments.children - 1, 1)
+    return curves + np.diag(population.extra_variance)
 
 
 def _sums(population: Population, visits: Visits) -> tuple[Floats, ...]:
     posterior = population.posterior(visits)
     residual = population.residual(visits) - visits.along_own(posterior.departure)
-    freedom = 1 - visits.variance_along_own(posterior.covariance) / population.noise(visits)
+    leverage = visits.variance_along_own(posterior.covariance) / population.noise(visits)
+    weights = 1 / (1 + (visits.error_variance / _ROUGH_VARIANCE) ** 2)
     return (
         posterior.departure.sum(axis=0),
         posterior.departure.T @ posterior.departure,
         posterior.covariance.sum(axis=0),
-        visits.spread(residual**2 - freedom * visits.error_variance).sum(axis=0),
-        visits.spread(freedom).sum(axis=0),
+        visits.spread(weights * (residual**2 - (1 - leverage) * visits.error_variance)).sum(axis=0),
+        visits.spread(weights * (1 - visits.repeats * leverage)).sum(axis=0),
     )
 
 
@@ -100,7 +107,7 @@ def fit_kernels(visits: Visits) -> Population:
     for _ in range(_KERNEL_STEPS):
         step = _Step(population, Moments.of(population, visits))
         seen, expected = (np.tensordot(kernels, part) for part in (step.scatter, step.information))
-        weights = np.maximum(weights * seen / expected, 1e-5)
+        weights = np.clip(weights * seen / expected, *_KERNEL_VARIANCES)
         population = step.to(np.tensordot(weights, kernels, 1))
     return population
 
@@ -157,7 +164,8 @@ class _Step:
     def _extra_variance(self) -> Floats:
         surplus, freedom = self.moments.surplus, self.moments.freedom
         pooled = np.median(surplus / (freedom + 1))
-        return np.maximum((surplus + _PRIOR_ROWS * pooled) / (freedom + _PRIOR_ROWS), 0)
+        extra = (surplus + _PRIOR_ROWS * pooled) / (freedom + _PRIOR_ROWS)
+        return np.maximum(extra, _LEAST_EXTRA_VARIANCE)
 
 
 def _root(covariance: Floats) -> Floats:
@@ -165,7 +173,13 @@ def _root(covariance: Floats) -> Floats:
 
 
 def _kernels(ages: Floats) -> Floats:
-    """A level, Matérn 3/2 swings over 12, 4 and 1.5 years, and a random walk: (5, p, p)."""
+    """A level, Matérn 3/2 swings over 12, 4 and 1.5 years, a random walk and settling: (6, p, p).
+
+    Settling is the quick swings of young children, which fade as each finds its centile. Without
+    it, they would be taken for noise.
+    """
     lag = lags(ages)
     swings = [(1 + u) * np.exp(-u) for u in (np.sqrt(3) * lag / years for years in (12, 4, 1.5))]
-    return np.array([np.ones_like(lag), *swings, np.exp(-lag / 4)])
+    youth = np.exp(-np.clip(ages - 1, 0, 40) / 2)
+    settling = np.outer(youth, youth) * swings[-1]
+    return np.array([np.ones_like(lag), *swings, np.exp(-lag / 4), settling])

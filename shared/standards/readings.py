@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from auxo.shared.cohort.cohort import MEASURES, SEXES, Cohort, Sex
+from auxo.shared.cohort.cohort import MEASURES, Cohort, Measure
 from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.numerics.runs import Runs
 from auxo.shared.standards.grid import within
@@ -15,9 +16,11 @@ from auxo.shared.standards.scale import StandardScale, z_error
 from auxo.shared.standards.visits import Visits
 
 ERROR_RANGE = (0.001, 50)  # cm, kg or kg/m²
-_NO_MEASUREMENT = Notice("no_measurement", "The row has no value of the standard's measure.")
+OUTSIDE_STANDARD = "outside_standard"
+_NO_ID = Notice("missing_id", "The row has no id.")
+_NO_MEASURE = Notice("missing_measure", "The row has no value of the standard's measure.")
 _NO_Z = Notice("no_z_score", "The reference gives no z-score for this value, age and sex.")
-_TWO_SEXES = Notice("conflicting_sex", "This child's rows give both sexes.")
+_DUPLICATE = Notice("duplicate", "Another row has the same child, age and value.")
 _BAD_ERROR = Notice(
     "invalid_measurement_error",
     "The measurement's error must be a number from {} to {}.".format(*ERROR_RANGE),
@@ -50,7 +53,7 @@ class Readings:
         reasons = reasons.add(~(z_sd > 0), _NO_Z)
         readings = cls(rows, cohort.child[rows], male, age_years, value, error, z, z_sd, reasons)
         readings = readings.take(np.lexsort((error, value, age_years, readings.child)))
-        return readings.refuse(readings._has("male") & readings._has("female"), _TWO_SEXES)
+        return readings.refuse(readings._copies(), _DUPLICATE)
 
     def __len__(self) -> int:
         return len(self.row)
@@ -72,7 +75,7 @@ class Readings:
     def inside(self, male: float, grid_years: Floats) -> Self:
         """With a reason on that sex's rows at other ages."""
         span = f"{grid_years[0]:.3g} to {grid_years[-1]:.3g} years"
-        outside = Notice("outside_standard", f"The standard covers corrected ages of {span}.")
+        outside = Notice(OUTSIDE_STANDARD, f"The standard covers corrected ages of {span}.")
         return self.refuse((self.male == male) & ~within(grid_years, self.age_years), outside)
 
     def visits(self, male: float, scale: StandardScale, grid_years: Floats) -> Visits:
@@ -80,8 +83,17 @@ class Readings:
         z = self.z - scale.kinks(male, grid_years, self.age_years)
         return Visits(grid_years, self.child, self.age_years, z, self.z_sd**2)
 
-    def _has(self, sex: Sex) -> Bools:
-        return np.isin(self.child, self.child[self.male == SEXES.index(sex)])
+    def _copies(self) -> Bools:
+        """Usable rows that repeat the one before. They would pass for a second measurement."""
+        rows, copies = np.flatnonzero(self.reasons.ok), np.zeros(len(self), bool)
+        same = [np.diff(column[rows]) == 0 for column in (self.child, self.age_years, self.value)]
+        copies[rows[1:]] = np.all(same, axis=0)
+        return copies
+
+
+def require_measure(cohort: Cohort, measure: Measure) -> None:
+    if measure not in cohort.measures:
+        raise InputError("missing_column", f"The data has no {measure}.", column=measure)
 
 
 def _values(cohort: Cohort, rows: Ints, scale: StandardScale) -> tuple[Floats, Reasons]:
@@ -90,8 +102,8 @@ def _values(cohort: Cohort, rows: Ints, scale: StandardScale) -> tuple[Floats, R
     entry_of_row = np.full(len(cohort), -1)
     entry_of_row[found.row[entries]] = entries
     entry = entry_of_row[rows]
-    reasons = cohort.reasons.take(rows).add(entry < 0, _NO_MEASUREMENT)
-    reasons = reasons.merge(found.reasons.take(entry))
+    reasons = cohort.reasons.take(rows).add(np.asarray(cohort.ids.is_null())[rows], _NO_ID)
+    reasons = reasons.add(entry < 0, _NO_MEASURE).merge(found.reasons.take(entry))
     return np.where(reasons.ok, found.value[entry], np.nan), reasons
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from auxo.shared.cohort.cohort import UNITS
 from auxo.shared.core.arrays import Bools, Floats
@@ -17,7 +18,7 @@ from auxo.shared.standards.screening import Test
 from auxo.shared.standards.standard import SexStandard
 from auxo.shared.standards.suspects import find_suspects
 
-_Z_95 = 1.959964
+_Z_95 = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class ScreenedCurvePoint:
 class ScreenedChild:
     """`coefficients` are standardised. `description` says what is unusual or suspect."""
 
-    id: str | None
+    id: str
     sex: Sex | None
     verdict: Literal["usual", "unusual"] | None
     p_value: float | None

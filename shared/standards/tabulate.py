@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from auxo.shared.cohort.cohort import SEXES, Cohort
+from auxo.shared.cohort.cohort import Cohort
 from auxo.shared.core.arrays import Ints
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.references.curves import NINE_CENTILES_Z
@@ -40,8 +40,7 @@ def screen_children(
                 _screened(cohort, Screen(sex, standard.scale, settings, usable.take(rows)))
             )
     tables.append(_unscreened(cohort, readings))
-    children = pa.concat_tables(tables).sort_by("child")
-    return children.drop_columns("child"), cohort.excluded(readings.row, readings.reasons)
+    return _named(cohort, pa.concat_tables(tables)), cohort.excluded(readings.row, readings.reasons)
 
 
 def centile_table(standard: GrowthStandard) -> pa.Table:
@@ -79,7 +78,7 @@ def _screened(cohort: Cohort, screen: Screen) -> pa.Table:
     ages = len(screen.standard.components.ages_years)
     return pa.table(
         {
-            **_identities(cohort, readings.row[readings.children.starts]),
+            "row": readings.row[readings.children.starts],
             "verdict": _VERDICTS.take(pa.array(screen.unusual.astype(int), mask=untested)),
             "p_value": pa.array(screen.p_values, mask=untested),
             "description": pa.array(screen.descriptions(), pa.string()),
@@ -98,7 +97,7 @@ def _unscreened(cohort: Cohort, readings: Readings) -> pa.Table:
     none = np.zeros_like(first)
     return pa.table(
         {
-            **_identities(cohort, lost.row[first]),
+            "row": lost.row[first],
             "verdict": pa.nulls(len(first), pa.string()),
             "p_value": pa.nulls(len(first), pa.float64()),
             "description": pa.nulls(len(first), pa.string()),
@@ -110,10 +109,14 @@ def _unscreened(cohort: Cohort, readings: Readings) -> pa.Table:
     )
 
 
-def _identities(cohort: Cohort, rows: Ints) -> dict[str, Any]:
-    male = cohort.male[rows]
-    sex = pa.array(SEXES).take(pa.array((male == 1).astype(int), mask=np.isnan(male)))
-    return {"child": cohort.child[rows], "id": cohort.ids.take(rows), "sex": sex}
+def _named(cohort: Cohort, children: pa.Table) -> pa.Table:
+    """By id, with `id` and `sex` in place of each child's `row`. A row with no id is no child."""
+    rows = children["row"].to_numpy()
+    order = np.argsort(cohort.child[rows])
+    order = order[np.asarray(cohort.ids.is_valid())[rows[order]]]
+    identities = {name: cohort.labels(name).take(rows[order]) for name in ("id", "sex")}
+    rest = children.drop_columns("row").take(order)
+    return pa.table(identities | {name: rest[name] for name in rest.column_names})
 
 
 def _records(columns: Mapping[str, NDArray[Any]]) -> pa.Array:

@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from auxo.shared.cohort.cohort import DAYS_PER_YEAR
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.numerics.runs import Runs
 
@@ -49,6 +50,13 @@ class Visits:
     @cached_property
     def children(self) -> Runs:
         return Runs.of(self.child)
+
+    @cached_property
+    def repeats(self) -> Ints:
+        """How many measurements each row's child has on that day."""
+        later = np.diff(self.age_years, prepend=0) > 0.5 / DAYS_PER_YEAR
+        days = Runs.of(np.cumsum(later | (self.children.position == 0)))
+        return days.sizes[days.index]
 
     @property
     def span_years(self) -> tuple[Floats, Floats]:

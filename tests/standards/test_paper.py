@@ -85,6 +85,7 @@ def test_published_loadings_give_the_answer_worked_by_hand():
         [TABLE | {"sd": [1, 2]}],
         [TABLE | {"loadings": [[1, 2, 3]]}],
         [TABLE | {"loadings": [[0, 0]]}],
+        [TABLE | {"loadings": [[1e-300, 0]]}],
         [TABLE | {"mean": [1, 2, 3]}],
         [TABLE | {"ages_years": [10, 5]}],
         [TABLE | {"ages_years": [5, 50]}],

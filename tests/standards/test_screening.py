@@ -138,6 +138,39 @@ def test_every_child_and_row_is_accounted_for():
         assert "no verdict: 4" in render_report(screening_report.VIEWS, output, Selection())
 
 
+def test_a_row_without_an_id_is_no_child(heights):
+    frame = boy(id=["a"] * 7 + [None])
+    result = run_job("screenings", read_frame(frame), standard=heights).result
+    assert result.children["id"].to_pylist() == ["a"]
+    assert result.excluded["reason"].to_pylist() == ["missing_id"]
+
+
+def test_ages_that_a_verdict_does_not_cover_get_a_notice(heights):
+    frame = boy(ages=np.array([0.2, 0.5, 2]))
+    result = run_job("screenings", read_frame(frame), standard=heights).result
+    [notice] = [notice for notice in result.notices if notice.code == "outside_standard"]
+    assert "left out: 2." in notice.message
+
+
+def test_rows_sent_twice_change_no_verdict(heights):
+    frame = with_typo(healthy(30, seed=3))
+    result = run_job("screenings", read_frame(pd.concat([frame] * 2)), standard=heights).result
+    assert result.children["p_value"].to_pylist() == screen(frame, heights).p_value.tolist()
+    assert result.excluded["reason"].to_pylist() == ["duplicate"] * len(frame)
+
+
+def test_measuring_three_times_a_visit_raises_no_false_alarms():
+    """The visits scatter by 1.5 cm, which repeats on the day do not average out."""
+    rng = np.random.default_rng(0)
+
+    def scattered(frame, sd_cm):
+        return frame.assign(height_cm=frame.height_cm + rng.normal(0, sd_cm, len(frame)))
+
+    standard = build(scattered(healthy(300), 1.5))
+    thrice = scattered(pd.concat([scattered(healthy(1_000, 8, seed=1), 1.5)] * 3), 0.2)
+    assert 0.02 <= flagged(screen(thrice, standard)) <= 0.08
+
+
 def test_neither_order_nor_parts_change_the_numbers(heights, monkeypatch):
     frame = with_typo(healthy(50, seed=3))
     whole = screen(frame, heights)

@@ -16,7 +16,7 @@ from auxo.shared.references.upload import read_lms_table
 from auxo.shared.standards.grid import PAPER_AGES
 from auxo.shared.standards.standard import GrowthStandard
 from tests.standards.simulate import healthy
-from tests.standards.trials import build, real_cohort, screen
+from tests.standards.trials import Trial, build, real_cohort, screen
 
 
 def boys(z, ages):
@@ -79,6 +79,26 @@ def test_bad_rows_are_listed_and_do_not_shape_the_standard(heights):
     assert [reasons[row] for row in (5, 22, 30)] == ["suspect", "outlier", "outside_standard"]
     assert 40 in reasons
     assert result.standards[0].sd[:4] == pytest.approx(heights.result.standards[0].sd[:4], rel=0.03)
+
+
+def test_a_few_rough_measurements_do_not_hide_the_scatter_of_the_rest():
+    frame = healthy(200)
+    frame["height_cm"] += np.random.default_rng(0).normal(0, 1.5, len(frame))
+    rough = frame.assign(measurement_error=np.where(frame.index % 20, 0.5, 20))
+    plain, found = (build(rows).result.fitted.sexes[0].population for rows in (frame, rough))
+    assert found.extra_variance.mean() == pytest.approx(plain.extra_variance.mean(), rel=0.15)
+
+
+def test_ages_before_term_can_be_told_apart():
+    frame = healthy(60, ages=(0, 0.45), measure="head_circumference")
+    lms = builtin("uk-who").lms
+    male, age = (frame.sex == "male").to_numpy(float), frame.age_years.to_numpy()
+    z = lms("head_circumference", male, age).z(frame.head_circumference_cm.to_numpy())
+    heads = lms("head_circumference", male, age - 91 / 365.25).value(z)
+    frame = frame.assign(head_circumference_cm=heads, gestation_weeks=27)
+    ages = [-0.2, -0.1, 0, 0.1]
+    standard = build(frame, measure="head_circumference", ages_years=ages)
+    assert standard.result.standards[0].ages_years.tolist() == ages
 
 
 def test_the_order_of_rows_does_not_matter():
@@ -151,6 +171,14 @@ def test_berkeley_girls_against_uk90(real):
     girls = build(real_cohort(real, "berkeley"), reference=uk90, components=8).result.standards[0]
     shares = girls.variance_explained[[0, 1, 2, 7]]
     assert shares == pytest.approx([0.856, 0.919, 0.967, 0.998], abs=0.01)
+
+
+def test_berkeley_infants_settling_is_growth_and_not_noise(real):
+    heights = real_cohort(real, "berkeley")
+    assert Trial.of(heights, 5, components=8).false_alarms() <= 0.08
+    at_ages = heights[heights.age_years.isin(PAPER_AGES)]
+    complete = at_ages[at_ages.groupby("id").id.transform("size") == len(PAPER_AGES)]
+    assert 0.12 <= Trial.of(complete, 5, components=8).false_alarms(test="fdr") <= 0.26
 
 
 @pytest.mark.parametrize(("name", "ages"), [("terneuzen", [1, 15]), ("smocc", [0, 2])])
