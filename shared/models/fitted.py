@@ -24,7 +24,7 @@ from auxo.shared.models.visits import Visits, sex_labels
 
 _CURVE_AGES = 101
 _MOST_STRAYS = 2  # at each end of a sex's ages
-_REACH = 0.15  # beyond its other ages, as a share of the cohort's span
+_REACH = 0.25  # beyond its other ages, as a share of the cohort's span
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _ages(visits: Visits) -> dict[Sex, tuple[float, float]]:
 
 def _without_strays(age_years: Floats) -> Floats:
     """The least and the greatest, once the outermost are set aside."""
-    strays = min(_MOST_STRAYS, len(age_years) // 20)
+    strays = min(_MOST_STRAYS, len(age_years) // 10)
     return np.sort(age_years)[[strays, -1 - strays]]
 
 
