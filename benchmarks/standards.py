@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from auxo.shared.cohort.read import read_frame
 from auxo.shared.jobs.runner import run_job
 from auxo.shared.references.builtin import builtin
+from auxo.shared.standards.readings import Readings
+from auxo.shared.standards.screen import Screen, ScreeningSettings
+from auxo.shared.standards.visits import batches
 from benchmarks.caller import largest_process_megabytes, serving
 from benchmarks.measure import REAL, Figure, seconds
 from tests.standards import simulate
@@ -115,6 +119,19 @@ def screening_seconds(cohort, standard, repeats: int = 3, **options) -> float:
     return seconds(lambda: run_job("screenings", cohort, standard=standard, **options), repeats)
 
 
+def verdict_seconds(cohort, standard) -> float:
+    """The peer's own work, from values and ages to coefficients, and the `fdr` test on them."""
+    readings = Readings.of(cohort, np.arange(len(cohort)), standard.scale, None)
+    sexes = [(sex, readings.take(readings.usable(sex.components.male))) for sex in standard.sexes]
+    return seconds(
+        lambda: [
+            Screen(sex, standard.scale, ScreeningSettings("fdr"), own.take(rows)).p_values
+            for sex, own in sexes
+            for rows in batches(own.children)
+        ]
+    )
+
+
 def speed() -> Iterator[Figure]:
     """Ours is the whole job, with curves, suspects and words; the peer finds only coefficients."""
     for measure in ("height", "bmi"):
@@ -128,6 +145,9 @@ def speed() -> Iterator[Figure]:
                 what = f"{test}, {name}, whole job: times Powell's speed"
                 note = f"{1e6 * ours:.0f} µs and {1e3 * peer:.1f} ms a child"
                 yield Figure(what, peer / ours, target, note=note)
+            ours = verdict_seconds(cohort, standard.result.fitted) / 5_000
+            what = f"fdr, {name}, coefficients and p-value alone: times Powell's speed"
+            yield Figure(what, peer / ours, 100, note=f"{1e6 * ours:.0f} µs a child")
 
 
 def scale() -> Iterator[Figure]:

@@ -55,7 +55,8 @@ class Population:
     def posterior(self, visits: Visits) -> Posterior:
         """C = F (I + F'A'WAF)⁻¹ F' and C A'W r, with W the precision of the noise."""
         factor, weights = self.factor, 1 / self.noise(visits)
-        covariance = factor @ np.linalg.inv(visits.gram(weights).precision(factor)) @ factor.T
+        half = _solve_lower(_root(visits.gram(weights).precision(factor)), factor.T)
+        covariance = half.mT @ half
         sums = visits.spread(weights * self.residual(visits))
         return Posterior(np.matvec(covariance, sums), covariance)
 
@@ -170,6 +171,15 @@ class _Step:
 
 def _root(covariance: Floats) -> Floats:
     return np.asarray(np.linalg.cholesky(covariance), float)
+
+
+def _solve_lower(lower: Floats, right: Floats) -> Floats:
+    """L⁻¹R for each L (b, k, k) and one R (k, p). Screening's speed needs all b at once."""
+    solved = np.empty((len(lower), *right.shape))
+    for i, row in enumerate(right):
+        known = np.vecmat(lower[:, i, :i], solved[:, :i])
+        solved[:, i] = (row - known) / lower[:, i, i, None]
+    return solved
 
 
 def _kernels(ages: Floats) -> Floats:

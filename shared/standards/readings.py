@@ -51,8 +51,8 @@ class Readings:
         z, z_sd = lms.z(value), z_error(lms, value, error)
         reasons = reasons.add(~((error >= ERROR_RANGE[0]) & (error <= ERROR_RANGE[1])), _BAD_ERROR)
         reasons = reasons.add(~(z_sd > 0), _NO_Z)
-        readings = cls(rows, cohort.child[rows], male, age_years, value, error, z, z_sd, reasons)
-        readings = readings.take(np.lexsort((error, value, age_years, readings.child)))
+        child = cohort.child[rows]
+        readings = cls(rows, child, male, age_years, value, error, z, z_sd, reasons)._sorted()
         return readings.refuse(readings._copies(), _DUPLICATE)
 
     def __len__(self) -> int:
@@ -82,6 +82,13 @@ class Readings:
         """Of usable rows of one sex."""
         z = self.z - scale.kinks(male, grid_years, self.age_years)
         return Visits(grid_years, self.child, self.age_years, z, self.z_sd**2)
+
+    def _sorted(self) -> Self:
+        """Most files are in order already, and checking that is far quicker than sorting."""
+        child, age = np.diff(self.child), np.diff(self.age_years)
+        if np.all((child > 0) | ((child == 0) & (age > 0))):
+            return self
+        return self.take(np.lexsort((self.error, self.value, self.age_years, self.child)))
 
     def _copies(self) -> Bools:
         """Usable rows that repeat the one before. They would pass for a second measurement."""
