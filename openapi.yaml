@@ -3217,7 +3217,7 @@ components:
           version: 0.1.0
           format: 1
           options:
-            model: sha256:2bfde7bb38e41f8f3603aedc42427dd2740f40691382b222388a684b42df8aa9
+            model: sha256:e6d87ace988291b62a166504c310bffa9d955e6c751b4d58a25cf9618d003232
             ages_years: [12.0, 16.0]
             level: 0.95
           seed: 0
@@ -3330,7 +3330,7 @@ components:
           kind: screenings
           version: 0.1.0
           format: 1
-          options: {measurement_error: null, error_column: null, standard: 'sha256:a44969de30cd45f3978e271cf88ba33c27562a12ac0e595753134c94b8b95987',
+          options: {measurement_error: null, error_column: null, standard: 'sha256:a7237e9330f43b07a75805faf19cf13f565c3effe8cd779b96ba9b15ab9930de',
             test: calibrated, alpha: 0.05}
           seed: 0
           input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
@@ -3956,7 +3956,7 @@ components:
     FittedModel:
       description: All that prediction needs. It holds no rows or ids.
       type: object
-      required: [type, measure, ages_years, covariates, state]
+      required: [type, measure, ages_years, covariates, state, notices]
       properties:
         type: {type: string}
         measure:
@@ -3972,6 +3972,9 @@ components:
           type: array
           items: {$ref: '#/components/schemas/ModelCovariate'}
         state: {}
+        notices:
+          type: array
+          items: {$ref: '#/components/schemas/Notice'}
     ModelResult:
       description: A growth model fitted to `n` measurements. The keys of `parameters` depend on its type.
       type: object
@@ -4063,6 +4066,9 @@ components:
             repeat_variance: 2.097e-07
             deviance: 6486.0
             options_used: {knots_months: null, residual_correlation_in_prediction: true}
+          notices:
+          - {code: no_random_intercept, message: The random intercept added nothing to the slope and the
+              CAR(1) errors.}
         excluded: []
     StandardComponents:
       description: 'One sex''s principal components of z-score curves, at corrected ages.

@@ -81,7 +81,9 @@ WORKLOADS = [
     ),
     Workload("lme", "model", (30, 200), infants, {"model": "lme"}, if_small(models.nlme_seconds)),
     Workload("gp", "model", (30, 200), infants, {"model": "gp"}, if_small(models.nlme_seconds)),
-    Workload("predictions", "predictions", (1, 200), infants, {"ages_years": [1, 1.5]}, source="model"),
+    Workload(
+        "predictions", "predictions", (1, 200), infants, {"ages_years": [1, 1.5]}, source="model"
+    ),
     Workload("standard", "standard", (100, 300), school),
     Workload(
         "screenings", "screenings", (1, 300), school, source="standard",

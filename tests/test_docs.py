@@ -19,7 +19,7 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, service):
     (tmp_path / "examples").symlink_to(EXAMPLES)
     (tmp_path / "auxo-data").mkdir()

@@ -11,6 +11,7 @@ from auxo.service.operations import JSON, Routes, as_json
 from auxo.service.routes.inline import EXAMPLE_ROWS, DataSchema, read_request, take_fields
 from auxo.service.routes.jobs import Job, awaited, shown
 from auxo.service.routes.listing import Expiring, lifetime_ms
+from auxo.service.turns import in_single_file
 from auxo.shared.core import codec
 from auxo.shared.core.errors import NotFoundError, UnavailableError
 from auxo.shared.jobs.kind import Kind
@@ -36,9 +37,12 @@ def submit(kind: Kind[Any, Any], call: Call) -> Response:
 
 def answer_at_once(kind: Kind[Any, Any], call: Call) -> Response:
     """Nothing is stored. For a large table, send the same body to the job of this name."""
-    request = read_request(call, "max_immediate_rows", kind.needs_data)
-    task = _order(kind, call, request.options).task(request.cohort, call.limits.at_once)
-    return Response(b"".join(codec.stream_json(run_whole(kind, task).result)), content_type=JSON)
+    call.body  # noqa: B018 - a slow sender must not hold up the others
+    with in_single_file():
+        request = read_request(call, "max_immediate_rows", kind.needs_data)
+        task = _order(kind, call, request.options).task(request.cohort, call.limits.at_once)
+        answer = b"".join(codec.stream_json(run_whole(kind, task).result))
+    return Response(answer, content_type=JSON)
 
 
 def _queue(kind: Kind[Any, Any], call: Call, once: Idempotency) -> JobRecord:

@@ -23,7 +23,7 @@ def outliers(samples: Samples, threshold: float) -> Bools:
         centred = samples.z - (charts.sum(samples.z) / charts.sizes)[charts.index]
         out = _far(samples, centred, threshold) | _gross(samples, centred, _GROSS * threshold)
         found[rows[out]] = True
-        again = np.logical_or.reduceat(out, charts.starts)[charts.index] & ~out
+        again = charts.max(out)[charts.index] & ~out
         samples, rows = samples.take(again), rows[again]
     return found
 

@@ -20,8 +20,8 @@ def checks(samples: Samples, z: Floats) -> tuple[Floats, Floats, Floats]:
 def _widest_gaps(charts: Runs, ages: Floats) -> Floats:
     """(charts, 2): the ages on each side of the longest stretch with no measurement."""
     gaps = np.diff(ages, prepend=0.0) * (charts.position > 0)
-    widest = np.maximum.reduceat(gaps, charts.starts)
-    ends = np.maximum.reduceat(np.where(gaps == widest[charts.index], ages, -np.inf), charts.starts)
+    widest = charts.max(gaps)
+    ends = charts.max(np.where(gaps == widest[charts.index], ages, -np.inf))
     return np.column_stack([ends - widest, ends])
 
 

@@ -40,11 +40,11 @@ class Samples:
 
     @cached_property
     def youngest(self) -> Floats:
-        return np.minimum.reduceat(self.age_years, self.charts.starts)
+        return self.charts.min(self.age_years)
 
     @cached_property
     def oldest(self) -> Floats:
-        return np.maximum.reduceat(self.age_years, self.charts.starts)
+        return self.charts.max(self.age_years)
 
     @cached_property
     def children_by_sex(self) -> Ints:

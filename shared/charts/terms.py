@@ -28,7 +28,7 @@ LINEAR_CANDIDATES = 30
 CURVED_CANDIDATES = len(CANDIDATES) - LINEAR_CANDIDATES  # each adds bends to one of the last 15
 
 _BASIS = SplineBasis(-1, 1, BENDS + 2)  # 20 intervals, as in gamlss's pb()
-_FROM_BENDS = np.linalg.pinv(np.diff(np.eye(_BASIS.size), 2, axis=0))
+_FROM_BENDS = np.linalg.pinv(_BASIS.differences())
 
 
 def _has(formula: Formula) -> list[bool]:

@@ -82,6 +82,6 @@ def _velocity(visits: Visits, window_months: tuple[float, float]) -> Floats:
 
 def _nearest(visits: Visits, age_years: float) -> Ints:
     children, distance = visits.children, np.abs(visits.age_years - age_years)
-    least = np.minimum.reduceat(distance, children.starts)
+    least = children.min(distance)
     rows = np.flatnonzero(distance == least[children.index])
     return rows[np.searchsorted(rows, children.starts)]

@@ -88,8 +88,9 @@ def _to_extension(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray):
-        cells = np.ascontiguousarray(value).ravel().data
-        return msgspec.msgpack.Ext(_ARRAY, _PACKER.encode((value.dtype.str, value.shape, cells)))
+        cells = np.ascontiguousarray(_narrowed(value)).ravel()
+        described = (value.dtype.str, cells.dtype.str, value.shape, cells.data)
+        return msgspec.msgpack.Ext(_ARRAY, _PACKER.encode(described))
     table = value if isinstance(value, pa.Table) else pa.table({"": value})
     sink, compression = io.BytesIO(), "lz4" if table.nbytes > _LARGE_BYTES else None
     options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
@@ -98,15 +99,22 @@ def _to_extension(value: Any) -> Any:
     return msgspec.msgpack.Ext(_TABLE if table is value else _COLUMN, sink.getvalue())
 
 
+def _narrowed(array: Any) -> Any:
+    """Integers in the fewest bytes that hold them."""
+    if array.dtype.kind != "i" or not array.size:
+        return array
+    return array.astype(np.min_scalar_type(min(array.min(), ~abs(array.max()))))
+
+
 def _from_extension(code: int, data: memoryview) -> Any:
     if code == _ARRAY:
-        dtype, shape, cells = _ARRAYS.decode(data)
-        return np.frombuffer(cells, dtype).reshape(shape).copy()  # the copy is aligned
+        dtype, stored_as, shape, cells = _ARRAYS.decode(data)
+        return np.frombuffer(cells, stored_as).reshape(shape).astype(dtype)  # an aligned copy
     table = pa.ipc.open_stream(bytes(data), options=_UNTHREADED).read_all()
     return table if code == _TABLE else table.column(0).combine_chunks()
 
 
 _PACKER = msgspec.msgpack.Encoder(enc_hook=_to_extension)
 _UNPACKER = msgspec.msgpack.Decoder(ext_hook=_from_extension)
-_ARRAYS = msgspec.msgpack.Decoder(tuple[str, tuple[int, ...], memoryview])
+_ARRAYS = msgspec.msgpack.Decoder(tuple[str, str, tuple[int, ...], memoryview])
 _JSON = msgspec.json.Encoder(enc_hook=_to_plain)

@@ -16,7 +16,6 @@ from auxo.shared.jobs.kind import Kind, Part, Task
 from auxo.shared.jobs.options import Named, about
 from auxo.shared.models.fitted import FittedModel
 from auxo.shared.models.forecasts import Children, PredictionsResult, cautions, forecast, usable
-from auxo.shared.models.spec import caveats
 from auxo.shared.reports.predictions import VIEWS
 from auxo.shared.reports.views import Views
 
@@ -85,7 +84,7 @@ class PredictionsKind(Kind[PredictionsPiece, PredictionsResult]):
             task.options["level"],
             predictions=predictions,
             excluded=pa.concat_tables(piece.excluded for piece in pieces).sort_by("row"),
-            notices=[*given, *caveats(fitted.restore()), *cautions(predictions)],
+            notices=[*given, *fitted.notices, *cautions(predictions)],
         )
         return Output(result, {"measurements": measurements})
 

@@ -24,6 +24,8 @@ from auxo.shared.models.visits import Visits, sex_labels
 
 _CURVE_AGES = 101
 _MOST_STRAYS = 2  # at each end of a sex's ages
+_AGE_BANDS, _MISFIT_ROWS = 6, 10
+_MISFIT_SDS, _MISFIT_ERRORS = 0.5, 4  # a band's mean residual must pass both
 _REACH = 0.25  # beyond its other ages, as a share of the cohort's span
 
 
@@ -36,6 +38,7 @@ class FittedModel:
     ages_years: dict[Sex, tuple[float, float]]  # from and to which it predicts
     covariates: list[ModelCovariate]
     state: Any  # the model's own fields
+    notices: list[Notice]  # for every prediction to carry
 
     @property
     def sexes(self) -> list[Sex]:
@@ -85,7 +88,10 @@ class ModelResult(Result):
 def fit_model(sample: Sample, spec: ModelSpec) -> ModelResult:
     visits = sample.visits()
     model = spec.fit(visits)
-    fitted = FittedModel(spec.type, sample.measure, _ages(visits), sample.covariates, model)
+    notices = [*caveats(model), *_misfit(model, visits)]
+    fitted = FittedModel(
+        spec.type, sample.measure, _ages(visits), sample.covariates, model, notices
+    )
     return ModelResult(
         spec.name,
         sample.measure,
@@ -95,7 +101,7 @@ def fit_model(sample: Sample, spec: ModelSpec) -> ModelResult:
         convergence=model.convergence,
         fitted=fitted,
         excluded=sample.excluded(),
-        notices=[*sample.notices(), *caveats(model), *_cut_ages(fitted, visits)],
+        notices=[*sample.notices(), *notices, *_cut_ages(fitted, visits)],
     )
 
 
@@ -123,6 +129,24 @@ def _without_strays(age_years: Floats) -> Floats:
     """The least and the greatest, once the outermost are set aside."""
     strays = min(_MOST_STRAYS, len(age_years) // 10)
     return np.sort(age_years)[[strays, -1 - strays]]
+
+
+def _misfit(model: GrowthModel, visits: Visits) -> Iterator[Notice]:
+    """Where a sex's mean is off, as it is after puberty in a model with one curve for both."""
+    residual = model.residual(visits)
+    for male in np.unique(visits.male):
+        rows = np.flatnonzero(visits.male == male)
+        rows = rows[np.argsort(visits.age_years[rows], kind="stable")]
+        for band in np.array_split(rows, min(_AGE_BANDS, len(rows))):
+            standard_errors = _MISFIT_ERRORS / np.sqrt(len(np.unique(visits.child[band])))
+            allowed = max(_MISFIT_SDS, standard_errors) * residual[band].std()
+            if len(band) >= _MISFIT_ROWS and abs(residual[band].mean()) > allowed:
+                low, high = visits.age_years[band[[0, -1]]]
+                yield Notice(
+                    "mean_misfit",
+                    f"The model's mean misses the {SEXES[int(male)]} children's from {low:.1f} to "
+                    f"{high:.1f} years, which biases its predictions there. Try the model `gp`.",
+                )
 
 
 def _cut_ages(fitted: FittedModel, visits: Visits) -> Iterator[Notice]:

@@ -49,8 +49,7 @@ class Visits:
     @cached_property
     def days(self) -> Runs:
         """Each child's measurements of one day."""
-        later = np.diff(self.age_years, prepend=0) > HALF_A_DAY_YEARS
-        return Runs.of(np.cumsum(later | (self.children.position == 0)))
+        return self.children.split(np.diff(self.age_years, prepend=0) > HALF_A_DAY_YEARS)
 
     @property
     def copies(self) -> Bools:

@@ -63,7 +63,7 @@ class AgeGrid:
     @cached_property
     def _roughness(self) -> Floats:
         """∫ f''², exactly: f'' is linear between knots, where it is a second difference."""
-        bends = np.diff(np.eye(self.basis.size), 2, axis=0)
+        bends = self.basis.differences()
         sums, gaps = bends[1:] + bends[:-1], bends[1:] - bends[:-1]
         return np.asarray(sums.T @ sums / 4 + gaps.T @ gaps / 12)
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.arrays import Bools, Floats, Ints
+
+S = TypeVar("S", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,19 @@ class Runs:
         """Each row's place in its run, from 0."""
         return np.arange(len(self.index)) - self.starts[self.index]
 
+    def split(self, apart: Bools) -> "Runs":
+        """Each run cut before the rows in `apart`."""
+        return Runs.of(np.cumsum(apart | (self.position == 0)))
+
     def sum(self, values: Floats, axis: int = 0) -> Floats:
         return np.add.reduceat(values, self.starts, axis=axis)
+
+    def max(self, values: NDArray[S]) -> NDArray[S]:
+        """Of booleans, whether any is true."""
+        return np.maximum.reduceat(values, self.starts)
+
+    def min(self, values: NDArray[S]) -> NDArray[S]:
+        return np.minimum.reduceat(values, self.starts)
 
     def by_size(self, max_cells: int = 2**21) -> Iterator[tuple[Ints, Ints]]:
         """Batches of runs of one size m: the runs (b,) and their rows (b, m), b m² <= max_cells."""

@@ -39,7 +39,11 @@ class SplineBasis:
         np.put_along_axis(design, first[..., None] + np.arange(4), values, axis=-1)
         return design
 
+    def differences(self, order: int = 2) -> Floats:
+        """D, which takes differences of that order between neighbouring coefficients."""
+        return np.diff(np.eye(self.size), order, axis=0)
+
     def penalty(self, order: int = 2) -> Floats:
-        """D'D, with D the differences of that order between neighbouring coefficients."""
-        differences = np.diff(np.eye(self.size), order, axis=0)
+        """D'D."""
+        differences = self.differences(order)
         return differences.T @ differences

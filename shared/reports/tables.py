@@ -1,6 +1,8 @@
 """Tables as files: Parquet, and CSV that is safe to open in a spreadsheet."""
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,7 +10,7 @@ import pyarrow.csv
 
 from auxo.shared.core import codec
 
-_ROWS_PER_CHUNK = 100_000
+_ROWS_PER_CHUNK, _THREADS = 25_000, 2
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -27,13 +29,22 @@ def to_csv(table: pa.Table) -> bytes:
 
 def stream_csv(table: pa.Table) -> Iterator[bytes]:
     """UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    starts = range(0, max(table.num_rows, 1), _ROWS_PER_CHUNK)
+    with ThreadPoolExecutor(_THREADS) as pool:  # Arrow writes numbers without the GIL
+        ahead = deque(pool.submit(_chunk, table, start) for start in starts[:_THREADS])
+        for start in starts[_THREADS:]:
+            ahead.append(pool.submit(_chunk, table, start))
+            yield ahead.popleft().result()
+        yield from (chunk.result() for chunk in ahead)
+
+
+def _chunk(table: pa.Table, start: int) -> bytes:
     names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
-    for start in range(0, max(table.num_rows, 1), _ROWS_PER_CHUNK):
-        chunk = table.slice(start, _ROWS_PER_CHUNK)
-        cells = pa.table([_cells(column.combine_chunks()) for column in chunk.columns], names)
-        sink = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=start == 0))
-        yield sink.getvalue().to_pybytes()
+    columns = table.slice(start, _ROWS_PER_CHUNK).columns
+    cells = pa.table([_cells(column.combine_chunks()) for column in columns], names)
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=start == 0))
+    return bytes(sink.getvalue())
 
 
 def _cells(column: pa.Array) -> pa.Array:

@@ -105,7 +105,7 @@ class Screen:
     @cached_property
     def _scattered(self) -> Bools:
         """Where the `fdr` test finds a residual more extreme than every coefficient."""
-        worst = np.maximum.reduceat(np.abs(self.residuals), self.readings.children.starts)
+        worst = self.readings.children.max(np.abs(self.residuals))
         beyond: Bools = worst > np.abs(self.coefficients).max(axis=1)
         return beyond & (self.settings.test == "fdr")
 

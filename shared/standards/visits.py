@@ -54,8 +54,7 @@ class Visits:
     @cached_property
     def repeats(self) -> Ints:
         """How many measurements each row's child has on that day."""
-        later = np.diff(self.age_years, prepend=0) > 0.5 / DAYS_PER_YEAR
-        days = Runs.of(np.cumsum(later | (self.children.position == 0)))
+        days = self.children.split(np.diff(self.age_years, prepend=0) > 0.5 / DAYS_PER_YEAR)
         return days.sizes[days.index]
 
     @property
@@ -86,7 +85,7 @@ class Visits:
 
     def with_any(self, rows: Bools) -> Bools:
         """All the rows of each child that has one of `rows`."""
-        return np.logical_or.reduceat(rows, self.children.starts)[self.children.index]
+        return self.children.max(rows)[self.children.index]
 
     def along(self, curve: Floats) -> Floats:
         """One curve (p,) at every row's age."""

@@ -25,6 +25,10 @@ def test_missing_numbers_are_empty_and_lists_are_words():
     assert read(table) == [["z", "flags"], ["", "a b"], ["", ""]]
 
 
+def test_a_long_table_keeps_its_order_and_has_one_header():
+    assert read(pa.table({"row": range(130_000)})) == [["row"], *([str(n)] for n in range(130_000))]
+
+
 def test_an_empty_table_keeps_its_header():
     assert read(pa.table({"id": pa.array([], pa.string())})) == [["id"]]
 
