@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import botocore.config
@@ -30,9 +30,13 @@ def program(*names):
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        found = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in found]
+    """Below the range that outgoing connections draw on, so none takes one in the meantime."""
+    ports = set()
+    while len(ports) < count:
+        port = 15_000 + secrets.randbelow(17_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            ports.add(port)
+    return list(ports)
 
 
 def until(condition, seconds=60, ignoring=()):
@@ -202,7 +206,10 @@ class S3(Server):
         with suppress(botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError):
             if not self.client.list_buckets()["Buckets"]:
                 self.client.create_bucket(Bucket="auxo")
-            return self.client.put_object(Bucket="auxo", Key="ready", Body=b"yes")
+            for _ in range(4):  # the first write goes through, and then it stalls for some 15 s
+                self.client.put_object(Bucket="auxo", Key="ready", Body=b"yes")
+                time.sleep(0.3)
+            return True
 
     def settings(self, prefix):
         return self.credentials | {"AUXO_STORAGE_URL": f"s3://auxo/{prefix}"}

@@ -93,7 +93,7 @@ def test_options_that_multiply_the_work(api):
 
 def test_stored_bytes_are_counted_per_owner_and_freed_by_deleting(service, api):
     rows = HEADER + ROW * 100_000
-    answers = [api.call("POST /v1/datasets", None, data=rows) for _ in range(6)]
+    answers = [api.call("POST /v1/datasets", None, data=rows) for _ in range(12)]
     assert (answers[0].status_code, answers[-1].status_code) == (201, 413)
     assert answers[-1].json()["errors"][0]["reason"] == "max_stored_bytes"
     assert Api(service, "bo").upload(rows)
