@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from auxo.shared.core.limits import Limits
 from benchmarks import models
 from benchmarks.caller import Caller, megabytes, peak_during, serving
 from benchmarks.measure import Figure, seconds
@@ -86,7 +87,10 @@ def many_small_jobs(caller: Caller) -> Iterator[Figure]:
 
 
 def refusals(caller: Caller) -> Iterator[Figure]:
-    """At the default limits. Each process is capped, and their sum is measured."""
+    """At the default limits, from the chunk that ends the body or passes its limit to the answer.
+
+    Each process is capped at 2 GiB of address space, and their sum is measured.
+    """
     family, api = caller.service.family(), Api(caller.service)
     for process in family:
         process.rlimit(resource.RLIMIT_AS, (2 * 2**30, 2 * 2**30))
@@ -94,7 +98,7 @@ def refusals(caller: Caller) -> Iterator[Figure]:
     child = b'{"sex":"F","age_years":4.5,"height_cm":101.5}'
     many_fits = b'{"dataset":"%s","specificity_runs":100000}' % api.upload("cohort.csv").encode()
     cases = {
-        "a chunked body of 300 MB": ("POST /v1/datasets", iter([row * 87_000] * 300)),
+        "a body of 312 MB": ("POST /v1/datasets", row * 26_000_000),
         "a gzip of 1 GB": ("POST /v1/datasets", gzip.compress(row * 2**20) * 85),
         "6 million rows": ("POST /v1/datasets", header + row * 6_000_000),
         "a million rows at once": (scores, b'{"data":[%b%b]}' % ((child + b",") * 10**6, child)),
@@ -105,15 +109,22 @@ def refusals(caller: Caller) -> Iterator[Figure]:
         "JSON a million deep": (scores, b"[" * 10**6 + b"]" * 10**6),
         "too many fits": ("POST /v1/jobs/chart", many_fits),
     }
-    peak = 0
-    for name, (route, body) in cases.items():
+    peak, took = 0, []
 
-        def refused(route: str = route, body: object = body) -> None:
-            assert api.call(route, None, data=body).json()["type"].endswith("limit-exceeded")
+    def refuse(route: str, body: bytes) -> None:
+        def chunks() -> Iterator[bytes]:
+            for start in range(0, len(body), 2**20):
+                if start <= Limits().max_body_bytes:
+                    known_at[:] = [time.monotonic()]
+                yield body[start : start + 2**20]
 
-        peak = max(peak, peak_during(refused, lambda: sum(megabytes(family))))
-        took = caller.service.events("request")[-1]["ms"] / 1000
-        yield Figure(f"Refusing {name}, upload included, s", took, high=1)
+        known_at: list[float] = []
+        assert api.call(route, None, data=chunks()).json()["type"].endswith("limit-exceeded")
+        took.append(time.monotonic() - known_at[0])
+
+    for name, case in cases.items():
+        peak = max(peak, peak_during(partial(refuse, *case), lambda: sum(megabytes(family))))
+        yield Figure(f"Refusing {name}, s", took[-1], high=1)
     assert api.run("z-scores", data=CHILD)
     yield Figure("Meanwhile, the sum of all processes' peak RSS, MB", peak, high=2048)
 

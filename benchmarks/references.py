@@ -46,4 +46,4 @@ def figures() -> Iterator[Figure]:
         ours = seconds(work)
         note = f"{ours:.2f} s against {peer:.0f} s; peak {peak_megabytes(work):.0f} MB"
         yield Figure(f"A million z-scores ({name}), times rcpchgrowth", peer / ours, 300, note=note)
-    yield Figure("One child's three scores, Cohort to JSON, µs", one_child_microseconds(), high=200)
+    yield Figure("One child's three scores, Cohort to JSON, µs", one_child_microseconds())

@@ -42,6 +42,17 @@ def test_json_has_null_for_what_is_not_finite_however_long_the_table():
     assert document["values"] == [row["z"] for row in document["rows"][:3]] == [None, None, 0.1]
 
 
+POINTS = st.lists(
+    st.fixed_dictionaries({"z": st.none() | st.floats(), "note": st.text()}), max_size=2
+)
+
+
+@given(st.lists(st.none() | POINTS, min_size=1), st.sampled_from(["points", 'a "kept" one']))
+def test_nested_tables_are_written_as_their_rows(cells, name):
+    table = pa.table({name: cells * 25}).slice(1)
+    assert codec.to_json(table) == codec.to_json(table.to_pylist())
+
+
 def test_a_large_table_is_stored_small():
     stored = Stored(np.zeros(1), np.arange(1), pa.table({"row": np.arange(10**6) % 7}))
     assert len(codec.pack(stored)) < stored.rows.nbytes / 10

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.core.errors import ConflictError
+from auxo.shared.core.table_rows import table_rows
 
 FORMAT = 1
 _ARRAY, _TABLE, _COLUMN = 1, 2, 3  # MessagePack extension codes
@@ -73,6 +74,8 @@ def _stream_rows(table: pa.Table) -> Iterator[bytes]:
 
 
 def _to_plain(value: Any) -> Any:
+    if isinstance(value, pa.Table):
+        return table_rows(value)
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value.to_pylist()
 
 
