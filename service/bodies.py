@@ -15,6 +15,7 @@ from auxo.shared.core.errors import InputError, UnavailableError
 from auxo.shared.core.limits import Limits
 
 _SMALL_BYTES = 2**20
+_DRAINED_BYTES = 2**16
 _MAX_FILES = 1_000
 _PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet, which are small only to send
 
@@ -28,6 +29,12 @@ def read_body(limits: Limits, until_answered: ExitStack) -> bytes:
             until_answered.enter_context(turn(READING))
         spool.seek(0)
         return spool.read()
+
+
+def hang_up_unless_small() -> None:
+    """After a refusal. gunicorn drops a connection with much left unread, without saying so."""
+    if "Transfer-Encoding" in request.headers or (request.content_length or 0) > _DRAINED_BYTES:
+        request.environ["wsgi.input"].hang_up()
 
 
 def files_in(body: bytes, until_answered: ExitStack) -> list[bytes]:

@@ -8,6 +8,7 @@ from flask import Response, g, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.http import HTTP_STATUS_CODES
 
+from auxo.service.bodies import hang_up_unless_small
 from auxo.shared.cohort.cohort import Column
 from auxo.shared.core import codec, errors
 from auxo.shared.core.limits import LimitError
@@ -101,6 +102,7 @@ def write_malformed(connection: socket.socket, status: int, title: str, message:
 
 
 def _problem(status: int, name: str, error: errors.AuxoError) -> Response:
+    hang_up_unless_small()
     g.audit["reason"] = error.message if status == 503 else error.code
     problem = _document(status, name, error, g.request_id)
     response = Response(problem, status, content_type=MEDIA_TYPE)

@@ -32,6 +32,7 @@ def run_api(listener: socket.socket, processes: int) -> None:
             "preload_app": True,
             "control_socket_disable": True,
             "post_fork": lambda arbiter, worker: die_with(arbiter.pid),
+            "pre_request": lambda worker, sent: setattr(sent.body, "hang_up", sent.force_close),
             "logger_class": _Logger,
         }
     ).run()

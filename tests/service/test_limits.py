@@ -51,7 +51,9 @@ def test_a_declared_size_is_refused_before_the_body_comes(service, api):
 
 def test_a_chunked_body_is_refused_and_not_cut_short(api):
     chunks = iter([HEADER, *[ROW * 10_000] * 40])
-    assert api.refusal("POST /v1/datasets", 413, data=chunks)["reason"] == "max_body_bytes"
+    refused = api.call("POST /v1/datasets", 413, data=chunks)
+    assert refused.json()["errors"][0]["reason"] == "max_body_bytes"
+    assert refused.headers["Connection"] == "close"
     assert api.call("POST /v1/datasets", 201, data=iter([HEADER, ROW, ROW])).json()["rows"] == 2
 
 
