@@ -11,13 +11,13 @@ from gunicorn.http.errors import ParseException
 from werkzeug.formparser import FormDataParser
 
 from auxo.service.turns import READING, turn
+from auxo.shared.cohort.files import PACKED_STARTS
 from auxo.shared.core.errors import InputError, UnavailableError
 from auxo.shared.core.limits import Limits
 
 _SMALL_BYTES = 2**20
 _DRAINED_BYTES = 2**16
 _MAX_FILES = 1_000
-_PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet, which are small only to send
 
 
 def read_body(limits: Limits, until_answered: ExitStack) -> bytes:
@@ -40,7 +40,7 @@ def hang_up_unless_small() -> None:
 def files_in(body: bytes, until_answered: ExitStack) -> list[bytes]:
     """The files of a multipart form, or else the body itself."""
     files = _split(body)
-    if any(file.startswith(_PACKED) for file in files):
+    if any(file.startswith(PACKED_STARTS) for file in files):
         until_answered.enter_context(turn(READING))
     return files
 

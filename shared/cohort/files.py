@@ -21,6 +21,7 @@ from auxo.shared.core.limits import Limits
 
 Unpacked: TypeAlias = bytes | dict[str, bytes]  # a file, or the members of a workbook
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
+PACKED_STARTS = (_GZIP, _ZIP, _PARQUET)  # of files that can unpack to far more than their size
 _JSON = re.compile(rb"""\s*(\{\s*["'}]|\[\s*[\[\]{]|(//|/\*)[^\n]*\n\s*[\[{])""")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an xls or a password-protected workbook",
