@@ -46,6 +46,8 @@ set_up() {
     .venv/bin/pip install --quiet --constraint constraints.txt --editable "$1" >&2
     touch "$stamp"
   fi
+  # pip compiles what it copies, but not an editable source, and Python may be told not to.
+  .venv/bin/python -m compileall -q service shared worker
 }
 
 case "${1:-}" in

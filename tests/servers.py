@@ -23,6 +23,7 @@ import requests
 ROOT = Path(__file__).parent.parent
 AUXO = str(Path(sys.executable).with_name("auxo"))
 KEYS = {"ada": "key-of-ada-0f3c", "bo": "key-of-bo-77d1"}
+VISITOR_KEYS = [f"key-of-visitor-{n}" for n in range(80)]  # each of an owner who has nothing yet
 READ_KEY, FRONT_END = "read-key-of-ada-51be", "https://charts.example"
 
 
@@ -154,7 +155,8 @@ class Auxo(Server):
             "api": ["--port", self.port],
             "worker": ["--workers", workers],
         }
-        keys = ",".join(f"{owner}:{key}" for owner, key in KEYS.items())
+        owners = KEYS | {f"visitor{n}": key for n, key in enumerate(VISITOR_KEYS)}
+        keys = ",".join(f"{owner}:{key}" for owner, key in owners.items())
         access = {"AUXO_READ_KEYS": f"ada:{READ_KEY}", "AUXO_CORS_ORIGINS": FRONT_END}
         settings = {"AUXO_API_KEYS": keys, "TMPDIR": "/tmp"} | access | env
         super().__init__(folder, [auxo, role, *options[role]], settings)
