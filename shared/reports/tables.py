@@ -4,21 +4,24 @@ import io
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
+from typing import TypeAlias
 
+import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from auxo.shared.core import codec
 
+# A column and the comma after it: the pieces to join in each row, of which a null one is empty.
+Field: TypeAlias = tuple[pa.Array | str, ...]
+
 _ROWS_PER_CHUNK, _THREADS = 25_000, 2
-_SAMPLE = 500  # cells that show whether a column repeats itself
+_PLAIN_SIZES = 1e-5, 1e9  # a number outside these may get an exponent
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-def to_parquet(table: pa.Table) -> bytes:
-    return b"".join(stream_parquet([table]))
 
 
 def to_csv(table: pa.Table) -> bytes:
@@ -59,23 +62,34 @@ def stream_csv(table: pa.Table | Iterable[pa.Table]) -> Iterator[bytes]:
 
 
 def _chunk(rows: pa.Table, has_header: bool = False) -> bytes:
-    """As Arrow's own writer would give it, but sooner: no number is formatted twice."""
+    """As Arrow's own writer would give it, in half the time."""
     columns = [column.combine_chunks() for column in rows.columns]
-    fields: list[pa.Array] = []
+    fields: list[Field] = []
     for column in columns:
         twins = (
             field for other, field in zip(columns, fields, strict=False) if _same(column, other)
         )
-        fields.append(next(twins, None) or _fields(column))
-    fields[-1] = _joined([fields[-1], "\n"], "")
-    lines = _joined(fields, ",")
-    text = lines.buffers()[2][: pc.sum(pc.binary_length(lines), min_count=0).as_py()]
-    names = _fields(pa.array(rows.column_names, pa.string())).to_pylist() if has_header else []
-    return (",".join(names) + "\n" * has_header).encode() + bytes(text)
+        fields.append(next(twins, None) or _field(column))
+    body = _lines(fields, len(rows)) if len(rows) else b""
+    if not has_header:
+        return body
+    return _lines([_field(pa.array([name], pa.string())) for name in rows.column_names], 1) + body
 
 
-def _joined(parts: Sequence[pa.Array | str], separator: str) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, separator, null_handling="replace")
+def _lines(fields: Sequence[Field], count: int) -> bytes:
+    """Neighbouring constants are merged, since Arrow's time is by the piece."""
+    pieces: list[pa.Array | str] = []
+    for piece in chain(*fields):
+        if isinstance(piece, str) and pieces and isinstance(pieces[-1], str):
+            pieces[-1] += piece
+        else:
+            pieces.append(piece)
+    if len(pieces) == 1 and isinstance(pieces[0], str):  # every cell is empty
+        pieces = [pa.repeat(pieces[0], count)]
+    lines = _joined(*pieces)
+    offsets, characters = _buffers(lines)
+    characters[offsets[1:] - 1] = ord("\n")  # in place of each line's last comma
+    return characters.tobytes()
 
 
 def _same(one: pa.Array, other: pa.Array) -> bool:
@@ -85,46 +99,71 @@ def _same(one: pa.Array, other: pa.Array) -> bool:
     return bool(one.view(pa.int64()).equals(other.view(pa.int64())))
 
 
-def _fields(column: pa.Array) -> pa.Array:
-    """Each cell as it stands in the file, or null where it is empty."""
+def _field(column: pa.Array) -> Field:
     kind = column.type
     if column.null_count == len(column):
-        return pa.nulls(len(column), pa.string())
+        return (",",)
     if pa.types.is_dictionary(kind):
-        return _fields(column.dictionary).take(column.indices)
+        return _field(column.dictionary_decode())
     if pa.types.is_list(kind) and _is_text(kind.value_type):
-        return _fields(pc.binary_join(column.cast(pa.list_(pa.string())), " "))
+        return _field(pc.binary_join(column.cast(pa.list_(pa.string())), " "))
     if pa.types.is_nested(kind):
         return _quoted(pa.array([codec.to_json(cell).decode() for cell in column.to_pylist()]))
-    if len(column) > 10 * _SAMPLE and len(column[:_SAMPLE].unique()) < 0.98 * _SAMPLE:
-        coded = column.dictionary_encode()  # many cells repeat, as measurements and labels do
-        return _texts(coded.dictionary).take(coded.indices)
-    return _texts(column)
+    if kind in (pa.string(), pa.large_string()):
+        return _quoted(_defused(column.cast(pa.string())))
+    return (_numbers(column),) if pa.types.is_floating(kind) else (column.cast(pa.string()), ",")
 
 
 def _is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind.value_type if pa.types.is_dictionary(kind) else kind))
 
 
-def _texts(column: pa.Array) -> pa.Array:
-    if column.type in (pa.string(), pa.large_string()):
-        return _quoted(_defused(column.cast(pa.string())))
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_finite(column), column, None)
-    return column.cast(pa.string())
+def _numbers(column: pa.Array) -> pa.Array:
+    """The shortest text that gives each number back, or none if it is not finite, and a comma.
+
+    orjson writes it several times as fast as Arrow, which is left the numbers that the two spell
+    differently: the whole, the tiny and the huge.
+    """
+    numbers = column.to_numpy(zero_copy_only=False)
+    listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] + b","
+    ends = np.flatnonzero(np.frombuffer(listed, np.uint8) == ord(",")) + 1
+    offsets = np.append(0, ends).astype(np.int32)
+    texts = pa.StringArray.from_buffers(len(numbers), pa.py_buffer(offsets), pa.py_buffer(listed))
+    size = np.abs(numbers)
+    is_plain = (size > _PLAIN_SIZES[0]) & (size < _PLAIN_SIZES[1]) & (numbers != np.rint(numbers))
+    if is_plain.all():
+        return texts
+    others = numbers[~is_plain]
+    spelt = pa.array(others, mask=~np.isfinite(others)).cast(pa.string())
+    return pc.replace_with_mask(texts, pa.array(~is_plain), _joined(spelt, ","))
 
 
-def _quoted(text: pa.Array) -> pa.Array:
-    if b'"' in bytes(text.buffers()[2] or b""):
+def _quoted(text: pa.Array) -> Field:
+    if (_buffers(text)[1] == ord('"')).any():
         text = pc.replace_substring(text, '"', '""')
-    return pc.binary_join_element_wise('"', text, '"', "")
+    if text.null_count:
+        return pc.binary_join_element_wise('"', text, '"', ""), ","
+    return '"', text, '",'
 
 
 def _defused(text: pa.Array) -> pa.Array:
-    if (pc.min(text).as_py() or "") >= "A":  # all that can start a formula sorts before the letters
+    offsets, characters = _buffers(text)
+    first_bytes = characters[offsets[:-1][np.diff(offsets) > 0]]
+    if (first_bytes >= ord("A")).all():  # all that can start a formula sorts before the letters
         return text
     risky = pc.match_substring_regex(text, _FORMULA)
     if not risky.true_count:
         return text
     risky = pc.and_not(risky, pc.match_substring_regex(text, _NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
+
+
+def _joined(*pieces: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(*pieces, "", null_handling="replace")
+
+
+def _buffers(text: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each cell starts and the last one ends, and the bytes of all the cells."""
+    _, offsets, data = text.buffers()
+    own = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
+    return own - own[0], np.frombuffer(data or b"", np.uint8)[own[0] : own[-1]]

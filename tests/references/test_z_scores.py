@@ -16,7 +16,7 @@ from auxo.shared.references.builtin import builtin
 from auxo.shared.references.export import export_lms
 from auxo.shared.references.z_scores import ZScoresResult
 from auxo.shared.reports.page import render_report
-from auxo.shared.reports.tables import to_csv, to_parquet
+from auxo.shared.reports.tables import stream_parquet, to_csv
 from auxo.shared.reports.views import Selection
 from auxo.shared.reports.views.z_scores import VIEWS
 from tests.conftest import ROOT
@@ -154,7 +154,7 @@ def test_a_large_result_gives_the_same_tables_and_counts_from_blocks_and_a_diges
     monkeypatch.setattr("auxo.shared.jobs.kinds.z_scores._READ_WHOLE_BYTES", 0)
     large = run_job("z-scores", cohort, reference="who", keep=["site"])
     assert to_csv(large.result.scores) == to_csv(whole.result.scores)
-    assert to_parquet(large.result.scores)
+    assert b"".join(stream_parquet([large.result.scores]))
     assert codec.to_json(large.result) == codec.to_json(whole.result)
     stored = archive.unpack(archive.pack(large.result), ZScoresResult).scores
     assert list(map(list, stored.to_pandas()["flags"])) == whole.result.scores["flags"].to_pylist()

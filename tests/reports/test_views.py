@@ -16,7 +16,7 @@ from auxo.shared.jobs.runner import run_job
 from auxo.shared.reports.figures import render
 from auxo.shared.reports.page import render_report
 from auxo.shared.reports.printable import printable_chart
-from auxo.shared.reports.tables import to_csv, to_parquet
+from auxo.shared.reports.tables import stream_parquet, to_csv
 from auxo.shared.reports.views import Selection
 
 ODD = "_<script>$x_{\x01身長=1+1../a" + "W" * 60
@@ -117,7 +117,7 @@ def test_users_text_stays_text_in_the_report_and_tables(job):
     for view in views.tables.values():
         table = view(done(job), Selection())
         assert not re.search(b'(^|,|\n)"?=', to_csv(table))
-        assert to_parquet(table)
+        assert b"".join(stream_parquet([table]))
 
 
 @pytest.mark.parametrize("job", JOBS | WITHOUT_ANSWERS)
