@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import pyarrow as pa
 from marshmallow import Schema
 
 from auxo.shared.cohort.cohort import Cohort
@@ -65,6 +66,28 @@ class Part:
         return max(self.fits, 1)
 
 
+@dataclass(frozen=True)
+class Abridgement:
+    """A table of a result that is stored without the cells that can be worked out again exactly.
+
+    Each function takes any of its rows, and the short tables that are stored beside the result.
+    """
+
+    table: str
+    shorten: Callable[[pa.Table, Mapping[str, pa.Table]], pa.Table]
+    restore: Callable[[pa.Table, Mapping[str, pa.Table]], pa.Table]
+
+    def shortened(self, output: Output[R]) -> Output[R]:
+        return self._changed(output, self.shorten)
+
+    def restored(self, output: Output[R]) -> Output[R]:
+        return self._changed(output, self.restore)
+
+    def _changed(self, output: Output[R], change: Callable[..., Any]) -> Output[R]:
+        rows = change(getattr(output.result, self.table), output.tables)
+        return Output(replace(output.result, **{self.table: rows}), output.tables)
+
+
 class Kind(ABC, Generic[O, P, R]):
     """O holds the options, P is what one part gives, and R is the result."""
 
@@ -77,6 +100,7 @@ class Kind(ABC, Generic[O, P, R]):
     immediate: ClassVar[bool] = False  # also answers at once, at /v1/{name}
     needs_data: ClassVar[bool] = True  # if not, the cohort may be empty
     serves_as: ClassVar[Role | None] = None  # if set, the result's `fitted` field is that thing
+    abridgement: ClassVar[Abridgement | None] = None
 
     @property
     def schema(self) -> type[Schema]:

@@ -45,7 +45,8 @@ class RenderedView:
 def outputs_of(kind: Kind[Any, Any, Any], output: Output[Any]) -> dict[str, bytes]:
     """The blobs that a succeeded job keeps, by name."""
     fitted = {"fitted": archive.pack(output.result.fitted)} if kind.serves_as else {}
-    return {"result": archive.pack(output)} | fitted
+    stored = kind.abridgement.shortened(output) if kind.abridgement else output
+    return {"result": archive.pack(stored)} | fitted
 
 
 def output_shape(kind: Kind[Any, Any, Any]) -> Any:
@@ -86,7 +87,7 @@ class StoredResult:
     def body(self, request: ViewRequest) -> Iterator[bytes]:
         """The bytes of any view but a table."""
         if request.form == "result":
-            yield from codec.stream_json(self._paged.streamed()["result"])
+            yield from codec.stream_json(self._streamed_result())
         elif request.form == "file":
             file = choose(self._views.files, request.name)
             for rows in self._selected_pages(StoredTable(file.table), request.selection):
@@ -125,7 +126,14 @@ class StoredResult:
         output: Output[Any] = self._paged.load(
             output_shape(self.kind), wanted, self._unread(request)
         )
-        return output
+        return self.kind.abridgement.restored(output) if self.kind.abridgement else output
+
+    def _streamed_result(self) -> dict[str, Any]:
+        result: dict[str, Any] = self._paged.streamed()["result"]
+        if short := self.kind.abridgement:
+            beside = self._paged.head["tables"]
+            result[short.table] = (short.restore(page, beside) for page in result[short.table])
+        return result
 
     def _wanted(self, selection: Selection) -> Wanted:
         """Kinds that answer at once treat each child alone, so one's view needs no other."""

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.numerics.convergence import Convergence
 from auxo.shared.standards.age_grid import nearest
+from auxo.shared.standards.child_curves import CurveGrid
 from auxo.shared.standards.growth_standard import SexStandard
 from auxo.shared.standards.likelihood import Likelihood, fdr_p_values
 from auxo.shared.standards.options import ScreeningOptions
@@ -70,18 +71,11 @@ class CurveFit:
 
     def curves(self) -> dict[str, Floats]:
         """The fields of `ScreenedCurvePoint`, each (b, p)."""
-        population, ages = self.standard.population, self.standard.components.ages_years
-        lms = self.scale.lms(self.standard.components.male, ages)
-        z = population.mean + self._posterior.departure
+        population, grid = self.standard.population, CurveGrid.of(self.standard, self.scale)
+        median, z = grid.lms.median, population.mean + self._posterior.departure
+        error = z_error(grid.lms, median, self.scale.error(median, grid.lms))
         variance = np.diagonal(self._posterior.covariance, axis1=1, axis2=2)
-        noise = (
-            population.extra_variance
-            + z_error(lms, lms.median, self.scale.error(lms.median, lms)) ** 2
-        )
-        reach = _Z_95 * np.sqrt(variance + noise)
-        in_z = {"z": z, "z_lower": z - reach, "z_upper": z + reach}
-        in_units = zip(("value", "lower", "upper"), map(lms.value, in_z.values()), strict=True)
-        return {"age_years": np.broadcast_to(ages, z.shape), **in_z, **dict(in_units)}
+        return grid.points(z, z - _Z_95 * np.sqrt(variance + population.extra_variance + error**2))
 
     def patterns(self) -> list[str]:
         """What is unusual about each child between its first and last visits; empty if nothing."""

@@ -10,20 +10,17 @@ from auxo.shared.cohort.measures import Measure
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.reasons import MEASURE_NOT_COVERED
 from auxo.shared.core.results import Output
-from auxo.shared.jobs.kind import Kind, Part, Task
+from auxo.shared.jobs.kind import Abridgement, Kind, Part, Task
 from auxo.shared.jobs.ranges import range_parts
 from auxo.shared.numerics.convergence import Convergence
 from auxo.shared.reports.views import Views
 from auxo.shared.reports.views.screenings import VIEWS
+from auxo.shared.standards import child_curves
 from auxo.shared.standards.building import uncovered_notices
 from auxo.shared.standards.growth_standard import GrowthStandard
 from auxo.shared.standards.healthy import healthy_standard
 from auxo.shared.standards.options import HEALTHY, ScreeningOptions
-from auxo.shared.standards.screening import (
-    ScreenedChildren,
-    Screening,
-    centile_table,
-)
+from auxo.shared.standards.screening import ScreenedChildren, Screening, centile_table
 from auxo.shared.standards.screening_result import ScreeningResult
 from auxo.shared.tracking import TRACKED
 
@@ -38,6 +35,7 @@ class ScreeningsKind(Kind[ScreeningOptions, ScreenedChildren, ScreeningResult]):
     piece = ScreenedChildren
     result = ScreeningResult
     immediate = True
+    abridgement = Abridgement("children", child_curves.shortened, child_curves.restored)
 
     def split(self, task: Task[ScreeningOptions]) -> Sequence[Part]:
         cohort, options, standard = task.cohort, task.options, task.prepared(_standard)
@@ -71,7 +69,8 @@ class ScreeningsKind(Kind[ScreeningOptions, ScreenedChildren, ScreeningResult]):
             convergence=convergence,
             notices=notices + convergence.notices,
         )
-        return Output(result, {"centiles": centile_table(standard)})
+        grids = child_curves.grid_table(standard)
+        return Output(result, {"centiles": centile_table(standard), child_curves.GRIDS: grids})
 
     def views(self, options: Mapping[str, Any]) -> Views[ScreeningResult]:
         return VIEWS
