@@ -3,6 +3,7 @@
 import numpy as np
 
 from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.numerics.runs import Runs
 
 PAPER_AGES = np.array([1, 1.5, *range(2, 19)])
 _YOUNG_AGES = np.array([0, 1, 2, 3, 4, 6, 9, 12, 15, 18, 24, 30, 36, 48, 60, 72, 84]) / 12
@@ -30,10 +31,13 @@ def covered_span(ages: Floats, child: Ints, age_years: Floats) -> Floats:
 
 
 def covered(ages: Floats, child: Ints, age_years: Floats) -> Bools:
-    """Whether ten children, and 2% of all (half, if that is fewer), have a visit nearest each."""
+    """Whether ten children, and 2% of all (half, if that is fewer), have a visit nearest each.
+
+    The visits are sorted by child and age.
+    """
     inside = within(ages, age_years)
-    seen = np.unique(child[inside] * len(ages) + nearest(ages, age_years[inside])) % len(ages)
-    children = len(np.unique(child))
+    cell = child[inside] * len(ages) + nearest(ages, age_years[inside])
+    seen, children = cell[Runs.of(cell).starts] % len(ages), len(Runs.of(child))
     return np.bincount(seen, minlength=len(ages)) >= min(max(10, children / 50), children / 2)
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.cohort import SEXES, Sex
+from auxo.shared.cohort.cohort import SEXES, Cohort, Sex
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.cohort.observations import Observations
 from auxo.shared.core.errors import InputError
@@ -30,6 +30,8 @@ from auxo.shared.standards.growth_standard import PUBLISHED, GrowthStandard, Sta
 from auxo.shared.standards.options import StandardOptions
 from auxo.shared.standards.standard_scale import ScoredValues, StandardScale, judge_on
 
+_TRIAL_CHILDREN = 200
+
 
 class StandardKind(Kind[StandardOptions, BuiltStandard, StandardResult]):
     name = "standard"
@@ -50,7 +52,7 @@ class StandardKind(Kind[StandardOptions, BuiltStandard, StandardResult]):
 
     def run(self, task: Task[StandardOptions], spec: Sex) -> BuiltStandard:
         if not task.options.published:
-            return build(_cohort(task, spec, task.options.clean), task.options)
+            return build(_of_sex(task, task.cohort, spec, task.options.clean), task.options)
         standards = (from_published(table) for table in task.options.published if table.sex == spec)
         return BuiltStandard(next(standards, None), _sexless(task), [])
 
@@ -90,9 +92,9 @@ def _scale(task: Task[StandardOptions]) -> StandardScale:
     return StandardScale(measure, Baseline.of(reference, [measure]), task.options.measurement_error)
 
 
-def _cohort(task: Task[StandardOptions], sex: Sex, clean: bool) -> SexCohort:
+def _of_sex(task: Task[StandardOptions], cohort: Cohort, sex: Sex, clean: bool) -> SexCohort:
     scale, error_column = task.prepared(_scale), task.options.error_column_of(task.cohort)
-    cohort = task.cohort.only(task.cohort.male == SEXES.index(sex))
+    cohort = cohort.only(cohort.male == SEXES.index(sex))
     if clean:
         cohort = judge_on(scale, cohort, error_column).applied()
     return SexCohort.of(ScoredValues.of(cohort, scale, error_column), sex, scale, task.options)
@@ -124,13 +126,22 @@ def _check_cohort(task: Task[StandardOptions]) -> None:
         raise InputError("no_data", "A standard needs a cohort, or `published` loadings.")
     task.cohort.require_ids("A standard")
     task.cohort.require_measure(task.options.measure)
-    designs = (_cohort(task, sex, clean=False).design for sex in SEXES)  # cleaning is for a worker
-    ages = [len(design.grid_years) for design in designs if design]
+    if not task.options.components and _grid_sizes(
+        task, task.cohort.of_children(0, _TRIAL_CHILDREN)
+    ):
+        return  # a few children show that there are enough, and the rest are left to the workers
+    ages = _grid_sizes(task, task.cohort)
     if not ages:
         raise InputError(too_few(None).code, too_few(None).message)
     if (task.options.components or 0) > min(ages):
         message = f"The cohort covers {min(ages)} ages, so it has no more components than that."
         raise invalid_option(message, "components")
+
+
+def _grid_sizes(task: Task[StandardOptions], cohort: Cohort) -> list[int]:
+    """How many ages are covered, before cleaning, for each sex that has enough children."""
+    designs = (_of_sex(task, cohort, sex, clean=False).design for sex in SEXES)
+    return [len(design.grid_years) for design in designs if design]
 
 
 KIND = StandardKind()
