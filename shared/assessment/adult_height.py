@@ -124,8 +124,9 @@ class Families:
         known = (values.points.measure[latest] == HEIGHT) & np.isfinite(self._target_z[at])
         (mean, sd), latest, at = np.full((2, len(latest)), np.nan), latest[known], at[known]
         adult, as_earlier = values.model.vectors(self.adults.take(at))
-        r = np.vecdot(adult, values.vectors[1][latest])
-        r /= np.sqrt(np.vecdot(adult, as_earlier) * values.variance[latest])
+        heights = values.take(latest)
+        r = np.vecdot(adult, heights.vectors[1])
+        r /= np.sqrt(np.vecdot(adult, as_earlier) * heights.variance)
         mean[known], sd[known] = r * self._target_z[at], np.sqrt(1 - (r * _R_OFFSPRING) ** 2)
         return mean, sd
 

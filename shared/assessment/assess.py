@@ -16,6 +16,7 @@ from auxo.shared.cohort.cohort import Cohort, labels_at, sex_labels
 from auxo.shared.cohort.listing import identities, with_kept
 from auxo.shared.cohort.observations import HALF_A_DAY_YEARS, Observations
 from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.dictionaries import encoded
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.core.reasons import MISSING_MEASURE
 from auxo.shared.core.results import Excluded
@@ -42,7 +43,6 @@ _OEDEMA = Notice(
 _NO_HEIGHT = Notice(MISSING_MEASURE, "It needs a recent height that the child's chart covers.")
 _UNUSUAL = Notice("unusual_growth", "A prediction assumes usual growth, and this child's is not.")
 _IN_DOUBT = Notice("unconfirmed", "The latest height needs to be measured again first.")
-_REPETITIVE = ("date", "sex", "group", "measure", "status", "reason", "message", "file")
 _FINDINGS = pa.list_(
     pa.struct(
         dict.fromkeys(("code", "measure", "message"), pa.string()) | {"rows": pa.list_(pa.int64())}
@@ -159,9 +159,8 @@ class Assessment:
             **reasons.merge(self.scores.reasons).take(entry).columns(),
             **cohort.origins(row),
         }
-        columns |= {name: _encoded(columns[name]) for name in _REPETITIVE}
-        columns["line"] = columns["line"].cast(pa.int32())
-        return with_kept(columns, cohort, row, self.options.keep)
+        columns |= {name: columns[name].cast(pa.int32()) for name in ("row", "line")}
+        return encoded(with_kept(columns, cohort, row, self.options.keep), ["suggested_value"])
 
     def excluded(self) -> pa.Table:
         """The values that are not believed, and those that the child's chart does not cover."""
@@ -308,9 +307,3 @@ class Assessment:
         series[values.points.measure[values.latest], self._test.owner] = np.arange(len(records))
         by_measure = [records.take(pa.array(one, mask=one < 0)) for one in series]
         return pa.StructArray.from_arrays(by_measure, TRACKED)
-
-
-def _encoded(texts: pa.Array) -> pa.Array:
-    """As a dictionary with the narrowest index, to save memory."""
-    index = pa.from_numpy_dtype(np.min_scalar_type(-len(texts.unique()) - 1))
-    return texts.dictionary_encode().cast(pa.dictionary(index, pa.string()))

@@ -84,7 +84,7 @@ def judge(
     others = [name for name in cohort.measure_names if name not in TRACKED]
     size, names = len(found.row), [*TRACKED, *others]
     values = Observations.of(_with_impossible_values(cohort), names, group=_from_zero(group))
-    derived, age_step = _derived(cohort), age_step_years(cohort.age_years)
+    derived, age_step = derived_values(cohort), age_step_years(cohort.age_years)
     cause, expected, suggested = np.full(size, -1), np.full(size, np.nan), np.full(size, np.nan)
     group_of, measure = np.divmod(values.series, len(names))
     values = replace(values, series=group_of * len(TRACKED) + measure)
@@ -170,7 +170,7 @@ def _originals(cohort: Cohort, copies: Bools) -> Ints:
     return original
 
 
-def _derived(cohort: Cohort) -> Bools:
+def derived_values(cohort: Cohort) -> Bools:
     """The measurements that were worked out from a height and a weight."""
     place = cohort.places_in(["bmi", "weight_for_height"])
     return np.where(place == 0, cohort.derived_bmi[cohort.measurements.row], place == 1)

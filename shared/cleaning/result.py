@@ -7,16 +7,25 @@ from typing import Annotated, Literal
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cleaning.judgement import Judgement
-from auxo.shared.cohort.cohort import DAYS_PER_YEAR, Cohort, Sex, labels_at, sex_labels
+from auxo.shared.cleaning.judgement import Judgement, derived_values
+from auxo.shared.cohort.cohort import (
+    DAYS_PER_YEAR,
+    Cohort,
+    Measurements,
+    Sex,
+    labels_at,
+    sex_labels,
+)
 from auxo.shared.cohort.listing import identities, with_kept
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core.arrays import Floats
+from auxo.shared.core.dictionaries import decoded, encoded, joined
 from auxo.shared.core.names import published_as
 from auxo.shared.core.options import About
 from auxo.shared.core.results import Result, rows_of
 
 _COUNTED_BY = ["measure", "sex", "status", "reason"]
+_BLOCK_VALUES, _MOST_BLOCKS = 250_000, 16  # a block reads every row, so they must be few
 _DIGITS = 4  # significant, in an expected or a suggested value
 
 
@@ -85,29 +94,57 @@ class CleaningResult(Result):
     counts: Annotated[pa.Table, rows_of(CleaningCount)]
 
 
-def measurement_table(judgement: Judgement, keep: Sequence[str] = ()) -> pa.Table:
-    """`CleanedMeasurement`s."""
-    cohort, entry = judgement.cohort, np.flatnonzero(~judgement.derived)
-    found = cohort.measurements.take(entry)
+def verdict_table(judgement: Judgement) -> pa.Table:
+    """What cleaning says of each recorded value, beside its row."""
+    entry = np.flatnonzero(~judgement.derived)
+    columns = {
+        "row": judgement.cohort.measurements.row[entry].astype(np.int32),
+        "status": judgement.status.take(entry),
+        **judgement.reasons.take(entry).columns(),
+        "expected": _numbers(_rounded(judgement.expected[entry])),
+        "suggested_value": _numbers(_rounded(judgement.suggested[entry])),
+    }
+    return encoded(pa.table(columns), sparse=["suggested_value"])
+
+
+def listed_values(
+    cohort: Cohort, verdicts: pa.Table, options: CleaningOptions
+) -> tuple[pa.Table, pa.Table]:
+    """`CleanedMeasurement`s and the table `cleaned`, from the verdicts in any order of rows.
+
+    They are made a block at a time, as only a block's text is then ever held in full.
+    """
+    verdicts = verdicts.take(verdicts["row"].to_numpy().argsort(kind="stable")).drop_columns("row")
+    entry = np.flatnonzero(~derived_values(cohort))
+    size = max(_BLOCK_VALUES, len(entry) // _MOST_BLOCKS + 1)
+    carried = [*filter(None, [options.group_by]), *options.keep]
+    measurements, cleaned = [], []
+    for start in range(0, len(entry), size):
+        found = cohort.measurements.take(entry[start : start + size])
+        own = verdicts.slice(start, size)
+        measurements.append(encoded(_measurement_table(cohort, found, own, options.keep)))
+        kept = found.take(np.asarray(own["reason"].is_null()))
+        cleaned.append(encoded(_cleaned_table(cohort, kept, carried)))
+    return joined(measurements), joined(cleaned)
+
+
+def _measurement_table(
+    cohort: Cohort, found: Measurements, verdicts: pa.Table, keep: Sequence[str]
+) -> pa.Table:
     columns = {
         **identities(cohort, found.row),
         "sex": sex_labels(cohort.male[found.row]),
         "measure": labels_at(cohort.measure_names, found.measure),
         "age_years": _numbers(cohort.age_years[found.row]),
         "value": _numbers(found.value),
-        "status": judgement.status.take(entry),
-        **judgement.reasons.take(entry).columns(),
-        "expected": _numbers(_rounded(judgement.expected[entry])),
-        "suggested_value": _numbers(_rounded(judgement.suggested[entry])),
+        **{name: verdicts[name] for name in verdicts.column_names},
         **cohort.origins(found.row),
     }
     return with_kept(columns, cohort, found.row, keep)
 
 
-def cleaned_table(judgement: Judgement, keep: Sequence[str] = ()) -> pa.Table:
+def _cleaned_table(cohort: Cohort, found: Measurements, keep: Sequence[str]) -> pa.Table:
     """The kept values in the long layout, with all that a later job would read beside them."""
-    cohort = judgement.cohort
-    found = cohort.measurements.take(np.flatnonzero(judgement.reasons.ok & ~judgement.derived))
     texts = {
         name: cohort.labels(name).take(found.row)
         for name in ("birth_date", "date", "source_id")
@@ -147,8 +184,9 @@ def _ages(cohort: Cohort) -> dict[str, Floats]:
 
 def count_table(measurements: pa.Table) -> pa.Table:
     """`CleaningCount`s."""
-    counts = measurements.group_by(_COUNTED_BY, use_threads=False).aggregate([([], "count_all")])
-    ordered = counts.sort_by([(name, "ascending") for name in _COUNTED_BY])
+    labels = measurements.select(_COUNTED_BY).unify_dictionaries()
+    counts = labels.group_by(_COUNTED_BY, use_threads=False).aggregate([([], "count_all")])
+    ordered = decoded(counts).sort_by([(name, "ascending") for name in _COUNTED_BY])
     return ordered.rename_columns({"count_all": "measurements"})
 
 

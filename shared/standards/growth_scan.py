@@ -11,7 +11,8 @@ doubts. They and the scales were chosen so that about 5% of the children of four
 flagged, also with their puberty made earlier and their values rounded.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Self
 
@@ -75,6 +76,10 @@ class Extremes:
     end: Ints
     evidence: Floats
 
+    @classmethod
+    def joined(cls, parts: Sequence["Extremes"]) -> Self:
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -89,10 +94,11 @@ class Scan:
     @classmethod
     def of(cls, values: TrackedValues, family_z: Floats | float = 0.0) -> Self:
         """`family_z` is the latest z that each series' parents lead one to expect."""
-        changes = _Changes.of(values)
-        tests = 1 + np.bincount(changes.series, minlength=len(values.series))
-        size_weight = np.where(tests > 1, _SIZE_WEIGHT, 1.0)
-        return cls(*_size_tests(values, size_weight, family_z), *changes.tests(), tests)
+        batches = [_Changes.of(some).tests(start) for start, some in values.batches()]
+        falls, rises, counts = zip(*batches, strict=True)
+        tests = 1 + np.concatenate(counts)
+        sizes = _size_tests(values, np.where(tests > 1, _SIZE_WEIGHT, 1.0), family_z)
+        return cls(*sizes, Extremes.joined(falls), Extremes.joined(rises), tests)
 
     @property
     def kinds(self) -> tuple[Extremes, ...]:
@@ -175,21 +181,23 @@ class _Changes:
     def series(self) -> Ints:
         return self.values.series.index[self.end]
 
-    def tests(self) -> tuple[Extremes, Extremes]:
-        """The falls and the rises."""
+    def tests(self, offset: int) -> tuple[Extremes, Extremes, Ints]:
+        """The falls and the rises, with `offset` added to their places, and each series' count."""
         t = self._standardised()
         tail = _t_tail(np.abs(t))
         p_low, p_high = np.where(t < 0, tail, 1 - tail), np.where(t < 0, 1 - tail, tail)
         falls, rises = two_sided(p_low, p_high, _FALL_SHARES[self._measure])
-        return self._extremes(self.weight * falls), self._extremes(self.weight * rises)
+        counts = np.bincount(self.series, minlength=len(self.values.series))
+        return self._extremes(falls, offset), self._extremes(rises, offset), counts
 
-    def _extremes(self, evidence: Floats) -> Extremes:
-        runs, latest = self._runs, self.values.latest
+    def _extremes(self, unweighted: Floats, offset: int) -> Extremes:
+        runs, latest, evidence = Runs.of(self.series), self.values.latest, self.weight * unweighted
         strongest = np.flatnonzero(evidence == runs.max(evidence)[runs.index])
         start, end = latest.copy(), latest.copy()
         start[self.series[strongest]] = self.start[strongest]
         end[self.series[strongest]] = self.end[strongest]
-        return Extremes(start, end, np.bincount(self.series, evidence, len(latest)).astype(float))
+        total = np.bincount(self.series, evidence, len(latest)).astype(float)
+        return Extremes(start + offset, end + offset, total)
 
     def _standardised(self) -> Floats:
         """Each change over its SD in healthy children of the same earlier size.
@@ -257,10 +265,6 @@ class _Changes:
     @cached_property
     def _measure(self) -> Ints:
         return self.values.points.measure[self.end]
-
-    @cached_property
-    def _runs(self) -> Runs:
-        return Runs.of(self.series)
 
 
 def _least(one: Floats, other: Floats) -> Floats:

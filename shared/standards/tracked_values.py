@@ -1,7 +1,9 @@
 """Children's values under the model of healthy tracking, and what they predict at other ages."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -21,6 +23,7 @@ from auxo.shared.tracking import (
 )
 
 _POPULATION_VARIANCE = 0.5**2  # a child's own population may lie half an SD from the reference
+_BATCH_VALUES = 10_000
 _RECENT_SHARE, _RECENT_YEARS = 0.8, 0.25
 
 
@@ -92,22 +95,28 @@ class TrackedValues:
         taken = {name: getattr(self, name)[items] for name in names}
         return replace(self, points=self.points.take(items), **taken)
 
+    def batches(self) -> Iterator[tuple[int, Self]]:
+        """Whole series, few enough to bound the memory, each batch with its first value's place."""
+        starts = self.series.starts
+        edges = starts[Runs.of(starts // _BATCH_VALUES).starts].tolist() or [0]
+        for start, stop in pairwise([*edges, len(self)]):
+            yield start, self.take(slice(start, stop))
+
     def predict(self, given: Bools, target: Points) -> tuple[Floats, Floats]:
         """The mean and variance of each series' true residual at its `target`.
 
         This is the Gaussian conditional on the `given` values, which are all before the target.
         """
         of_target, as_earlier = self.model.vectors(target)
-        mean, variance = (
-            np.zeros(len(of_target)),
-            np.vecdot(of_target, as_earlier) + _POPULATION_VARIANCE,
-        )
+        mean = np.zeros(len(of_target))
+        variance = np.vecdot(of_target, as_earlier) + _POPULATION_VARIANCE
         chosen = np.flatnonzero(given)
-        owner, (later, earlier) = self.series.index[chosen], self.vectors
-        for _, places in Runs.of(owner).by_size(2**18):
+        owner = self.series.index[chosen]
+        for _, places in Runs.of(owner).by_size(2**17):
             rows, series = chosen[places], owner[places[:, 0]]
-            lower = np.tril(later[rows] @ earlier[rows].mT + _POPULATION_VARIANCE)
-            between = earlier[rows] @ of_target[series, :, None] + _POPULATION_VARIANCE
+            later, earlier = self.model.vectors(self.points.take(rows))
+            lower = np.tril(later @ earlier.mT + _POPULATION_VARIANCE)
+            between = earlier @ of_target[series, :, None] + _POPULATION_VARIANCE
             within, noise = lower + np.tril(lower, -1).mT, self.noise_variance[rows]
             conditional = Conditional.of(within, noise, between, self.residual[rows])
             mean[series] = conditional.mean[:, 0]

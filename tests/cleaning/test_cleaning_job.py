@@ -8,7 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from auxo.shared import clean, read, score
-from auxo.shared.cleaning import judgement
+from auxo.shared.cleaning import judgement, result
 from auxo.shared.core.errors import InputError
 from auxo.shared.jobs.kinds import cleaning
 from auxo.shared.reports.views import cleaning as views
@@ -47,6 +47,7 @@ def test_neither_the_parts_nor_the_order_of_rows_matter(records, options, monkey
     measurements, kept = whole["measurements"], whole["cleaned"]
     monkeypatch.setattr(cleaning, "_MEASUREMENTS_PER_PART", 400)
     monkeypatch.setattr(judgement, "_CHUNK", 100)
+    monkeypatch.setattr(result, "_BLOCK_VALUES", 300)
     in_parts = clean(records, **options).tables
     assert_frame_equal(in_parts["measurements"], measurements, check_exact=True)
     assert_frame_equal(in_parts["cleaned"], kept)

@@ -15,6 +15,7 @@ from auxo.shared.assessment.child_charts import ChildChart, ChildCharts
 from auxo.shared.cohort.cohort import Cohort
 from auxo.shared.cohort.listing import copied_columns
 from auxo.shared.core.arrays import Bools, Ints
+from auxo.shared.core.dictionaries import joined
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.reasons import MISSING_MEASURE
 from auxo.shared.core.results import Output
@@ -85,9 +86,7 @@ class AssessmentsKind(Kind[AssessmentOptions, AssessedChildren, AssessmentResult
         keys = zip(*(curves[name].to_pylist() for name in curves.column_names[:4]), strict=True)
         once = {key: at for at, key in enumerate(keys)}
         tables = {
-            "measurements": pa.concat_tables(
-                [piece.measurements for piece in pieces], promote_options="permissive"
-            ),
+            "measurements": joined(piece.measurements for piece in pieces),
             "curves": curves.take(np.array(list(once.values()), np.int64)),
         }
         return Output(result, tables)

@@ -1,7 +1,6 @@
 """The `cleaning` job: which recorded values to believe, and why not the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,13 +11,14 @@ from auxo.shared.cleaning import judge
 from auxo.shared.cleaning.result import (
     CleaningOptions,
     CleaningResult,
-    cleaned_table,
     count_table,
-    measurement_table,
+    listed_values,
+    verdict_table,
 )
 from auxo.shared.cohort.listing import copied_columns
 from auxo.shared.cohort.measures import MEASURES
 from auxo.shared.core.arrays import Ints
+from auxo.shared.core.dictionaries import joined
 from auxo.shared.core.notices import Notice
 from auxo.shared.core.results import Output
 from auxo.shared.jobs.kind import Kind, Part, Task
@@ -33,18 +33,12 @@ _NO_IDS = Notice(
 )
 
 
-@dataclass(frozen=True)
-class CleanedPart:
-    measurements: pa.Table
-    cleaned: pa.Table
-
-
-class CleaningKind(Kind[CleaningOptions, CleanedPart, CleaningResult]):
+class CleaningKind(Kind[CleaningOptions, pa.Table, CleaningResult]):
     name = "cleaning"
     summary = "Find copied, mistyped and misplaced values, and say what was probably meant."
     options = CleaningOptions
     example: ClassVar[Mapping[str, Any]] = {}
-    piece = CleanedPart
+    piece = pa.Table
     result = CleaningResult
     immediate = True
 
@@ -54,25 +48,15 @@ class CleaningKind(Kind[CleaningOptions, CleanedPart, CleaningResult]):
         size = len(task.cohort.measurements.row)
         return range_parts(task.prepared(_units), size / _MEASUREMENTS_PER_PART)
 
-    def run(self, task: Task[CleaningOptions], spec: tuple[int, int]) -> CleanedPart:
-        unit, options = task.prepared(_units), task.options
+    def run(self, task: Task[CleaningOptions], spec: tuple[int, int]) -> pa.Table:
+        unit = task.prepared(_units)
         cohort = task.cohort.only((spec[0] <= unit) & (unit < spec[1]))
-        judgement = judge(cohort, None if options.group_by is None else unit - 1)
-        kept = [*filter(None, [options.group_by]), *options.keep]
-        return CleanedPart(
-            measurement_table(judgement, options.keep), cleaned_table(judgement, kept)
-        )
+        return verdict_table(judge(cohort, None if task.options.group_by is None else unit - 1))
 
     def combine(
-        self, task: Task[CleaningOptions], pieces: Sequence[CleanedPart]
+        self, task: Task[CleaningOptions], pieces: Sequence[pa.Table]
     ) -> Output[CleaningResult]:
-        measurements = pa.concat_tables(piece.measurements for piece in pieces)
-        cleaned = pa.concat_tables(piece.cleaned for piece in pieces)
-        row = measurements["row"].to_numpy()
-        if (np.diff(row) < 0).any():
-            kept = np.asarray(measurements["reason"].is_null())
-            cleaned = cleaned.take(row[kept].argsort(kind="stable"))
-            measurements = measurements.take(row.argsort(kind="stable"))
+        measurements, cleaned = listed_values(task.cohort, joined(pieces), task.options)
         result = CleaningResult(
             measurements=measurements, counts=count_table(measurements), notices=_notices(task)
         )

@@ -33,10 +33,10 @@ from auxo.shared.reports.rows import (
     nothing,
     numbers,
     selected,
-    stored,
     where,
 )
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
+from auxo.shared.reports.views.encoded import EncodedTable
 from auxo.shared.reports.views.verdicts import (
     HEALTHY_WORDS,
     VERDICT_WORDS,
@@ -326,7 +326,7 @@ VIEWS = Views(
     {
         "children": children_table,
         "findings": findings_table,
-        "measurements": stored("measurements"),
+        "measurements": EncodedTable("measurements"),
         "excluded": excluded_table,
     },
     {"chart": chart_figure},

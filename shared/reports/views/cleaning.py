@@ -8,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auxo.shared.cleaning.result import CleaningResult, count_table
+from auxo.shared.core.dictionaries import decoded
 from auxo.shared.core.reasons import DUPLICATE
 from auxo.shared.core.results import Output
 from auxo.shared.reports.drawing import style
 from auxo.shared.reports.drawing.panels import Grid, Panel, first_of
 from auxo.shared.reports.rows import MAX_ROWS, counted, nothing, numbers, selected, stored, where
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
+from auxo.shared.reports.views.encoded import EncodedTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,12 +50,12 @@ def digest(measurements: pa.Table) -> dict[str, pa.Table]:
     if len(measurements) <= _LONG_ROWS:
         return {}
     names = ["measure", "sex", "status"]
-    doubted = _doubted(measurements.select(["row", "id", "reason", *names]))
+    doubted = decoded(_doubted(measurements.select(["row", "id", "reason", *names])))
     kinds = doubted.group_by(names).aggregate([]).to_pylist()
     listed = pa.concat_tables([doubted[:0], *(where(doubted, **kind)[:MAX_ROWS] for kind in kinds)])
     ids, rows = pc.unique(listed["id"].drop_null()), pc.unique(listed["row"])
     wanted = pc.or_(pc.is_in(measurements["id"], ids), pc.is_in(measurements["row"], rows))
-    return {_DIGEST: measurements.filter(wanted)}
+    return {_DIGEST: decoded(measurements.filter(wanted))}
 
 
 def _doubted(measurements: pa.Table) -> pa.Table:
@@ -66,7 +68,7 @@ def _measurements(output: Output[CleaningResult], selection: Selection) -> pa.Ta
     if selection.id is None and _DIGEST in output.tables:
         _counts(output, selection)
         return selected(output.tables[_DIGEST], selection, or_none=True)
-    return selected(output.result.measurements, selection)
+    return decoded(selected(output.result.measurements, selection))
 
 
 def _counts(output: Output[CleaningResult], selection: Selection) -> pa.Table:
@@ -193,8 +195,8 @@ def _by_cause(counts: pa.Table, measures: list[str]) -> pa.Table:
 VIEWS = Views(
     "Cleaning",
     {
-        "measurements": stored("measurements"),
-        "cleaned": stored("cleaned"),
+        "measurements": EncodedTable("measurements"),
+        "cleaned": EncodedTable("cleaned"),
         "counts": stored("counts"),
     },
     {"measurements": _figure},
