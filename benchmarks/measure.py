@@ -55,18 +55,21 @@ def times_faster(
     what: str, peer_seconds: Callable[[], float], own_seconds: Callable[[], float], target: float
 ) -> Figure:
     """The lowest of three runs' ratios."""
-    runs = turn_about(peer_seconds, own_seconds)
-    (peer, own), ratios = runs[0], ", ".join(f"{peer / own:.3g}" for peer, own in runs)
-    return Figure(what, peer / own, low=target, note=f"{own:.3g} s against {peer:.3g} s; {ratios}")
+    ratio, note = _least_favourable(turn_about(peer_seconds, own_seconds), power=1)
+    return Figure(what, ratio, low=target, note=note)
 
 
 def times_as_long(
     what: str, peer_seconds: Callable[[], float], own_seconds: Callable[[], float], target: float
 ) -> Figure:
     """The highest of three runs' ratios."""
-    runs = turn_about(peer_seconds, own_seconds)
-    (peer, own), ratios = runs[0], ", ".join(f"{own / peer:.3g}" for peer, own in runs)
-    return Figure(what, own / peer, high=target, note=f"{own:.3g} s against {peer:.3g} s; {ratios}")
+    ratio, note = _least_favourable(turn_about(peer_seconds, own_seconds), power=-1)
+    return Figure(what, ratio, high=target, note=note)
+
+
+def _least_favourable(runs: list[tuple[float, float]], power: int) -> tuple[float, str]:
+    ratios, (peer, own) = [(peer / own) ** power for peer, own in runs], runs[0]
+    return ratios[0], f"{own:.3g} s against {peer:.3g} s; {', '.join(f'{r:.3g}' for r in ratios)}"
 
 
 def peak_megabytes(work: Callable[[], object]) -> float:

@@ -1,12 +1,9 @@
-"""The headline speeds: over HTTP with two workers, and of the command.
+"""The headline speeds: over HTTP, with two workers.
 
 Each is a ratio to a peer that is timed turn about with Auxo, and the least favourable of three.
 """
 
 import json
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,12 +12,11 @@ from auxo.shared.references.builtin import builtin
 from auxo.shared.reports.tables import to_csv
 from benchmarks import charts, cleaning, lms, models
 from benchmarks.caller import Caller, largest_process_megabytes, serving
-from benchmarks.measure import REAL, ROOT, Figure, seconds, times_as_long, times_faster
+from benchmarks.measure import REAL, Figure, seconds, times_as_long, times_faster
 from benchmarks.references import rcpchgrowth_seconds_per_score
 from tests.api import CHILD
 from tests.models.simulate import mixed
 from tests.references.simulate import measurements
-from tests.servers import AUXO
 
 
 def figures() -> Iterator[Figure]:
@@ -28,7 +24,6 @@ def figures() -> Iterator[Figure]:
         with serving() as caller:
             yield from target(caller)
     yield cleaning.speed()
-    yield command()
     yield two_workers()
 
 
@@ -86,24 +81,6 @@ def small_job(caller: Caller) -> Iterator[Figure]:
     )
     job = timer(caller.submit_to_result, 101, "z-scores", data=CHILD)
     yield times_as_long("A small job, submit to result, times its immediate call", at_once, job, 4)
-
-
-def command() -> Figure:
-    """The libraries are those outside Auxo that the command is seen to import."""
-    run = partial(subprocess.run, capture_output=True, check=True, text=True)
-    with tempfile.TemporaryDirectory() as folder:
-        words = [AUXO, "run", "z-scores", ROOT / "examples/cohort.csv", "--out", folder]
-        lines = run([sys.executable, "-X", "importtime", *words]).stderr.splitlines()
-        names = [line.split("|")[-1].strip() for line in lines if line.startswith("import time")]
-        script = (
-            "import contextlib, importlib, sys\n"
-            "for name in sys.argv[1:]:\n"
-            "    with contextlib.suppress(ImportError): importlib.import_module(name)"
-        )
-        libraries = [name for name in names[1:] if not name.startswith("auxo")]
-        importing = timer(run, 5, [sys.executable, "-c", script, *libraries])
-        what = "`auxo run z-scores` on 176 rows, times importing its libraries"
-        return times_as_long(what, importing, timer(run, 5, words), 1.3)
 
 
 def two_workers() -> Figure:

@@ -21,9 +21,7 @@ from auxo.shared.storage.store import Store
 
 _LOCK_SECONDS = 3
 _REWRITE_EVERY_SECONDS = 10
-_LEAST_GROWTH_BYTES = (
-    64 * 2**20
-)  # as Redis's own rule has it, a log is rewritten once it has doubled
+_LEAST_GROWTH_BYTES = 64 * 2**20  # as in Redis's own rule, which rewrites a log that has doubled
 
 
 def lock(folder: Path) -> IO[bytes]:
@@ -81,10 +79,8 @@ class PrivateRedis:
         self.files.mkdir(mode=0o700, exist_ok=True)
         with suppress(FileNotFoundError):
             self._log_bytes_at_start = (self.files / "redis.log").stat().st_size
-        for leftover in self.files.rglob(
-            "temp-rewriteaof-*"
-        ):  # of a crash; it may hold erased data
-            leftover.unlink()
+        for leftover in self.files.rglob("temp-rewriteaof-*"):
+            leftover.unlink()  # a crash left it, and it may hold erased data
         link = self.folder / "redis.sock"
         link.unlink(missing_ok=True)
         link.symlink_to(self.socket)

@@ -65,10 +65,9 @@ class _Child:
             self.await_start(self)
 
     def _cause(self) -> str:
-        has_cause = self.cause_file and self.cause_file.exists()
-        return (
-            self.cause_file.read_text() if self.cause_file and has_cause else "see the log above."
-        )
+        if self.cause_file and self.cause_file.exists():
+            return self.cause_file.read_text()
+        return "see the log above."
 
     def stop(self) -> None:
         self.process.terminate()

@@ -13,15 +13,9 @@ import requests
 
 from tests.api import EXAMPLES, Api
 from tests.conftest import need
-from tests.servers import ROOT, Auxo
+from tests.servers import ROOT, Auxo, sh
 
 SECRETS = {"AUXO_API_KEYS": "a:b", "REDIS_PASSWORD": "c", "S3_SECRET": "d"}
-
-
-def sh(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")

@@ -58,7 +58,8 @@ def test_identical_data_is_stored_once_for_an_owner_and_erased_with_its_last_hol
     assert not service.redis.exists("auxo:holders")
 
 
-def test_a_name_deleted_under_a_waiting_job_leaves_the_disk_once_the_job_ends(service):
+def test_a_waiting_job_keeps_its_source_through_a_deletion_and_an_upgrade(service):
+    """Its copy of the deleted name leaves the disk once it ends."""
     api = Api(service, "bo")
     dataset = api.upload("cohort.csv")
     chart = api.run("chart", dataset=dataset, group_by="gene", measures=["height"], criterion="bic")
@@ -71,6 +72,7 @@ def test_a_name_deleted_under_a_waiting_job_leaves_the_disk_once_the_job_ends(se
     api.call("DELETE /v1/references/genes", 204)
     until(lambda: not service.redis.exists("auxo:erasure"))
     blob = service.redis.hget(f"auxo:job:{waiting}:blobs", "source reference")
+    service.redis.hset(f"auxo:job:{waiting}", "format", 1)  # as if an earlier Auxo had queued it
     api.call(f"POST /v1/jobs/{blocker}/cancel")
     assert api.wait(waiting)["status"] == "succeeded"
     until(lambda: blob not in service.on_disk())

@@ -22,11 +22,7 @@ from auxo.shared.jobs.kind import Kind, Part, Task
 from auxo.shared.references.reference import Reference, Scores
 from auxo.shared.references.scoring import Scoring
 from auxo.shared.references.summary import band_sums, digest
-from auxo.shared.references.z_scores import (
-    ScoreTable,
-    ZScoresOptions,
-    ZScoresResult,
-)
+from auxo.shared.references.z_scores import ScoreTable, ZScoresOptions, ZScoresResult
 from auxo.shared.reports.rows import counted
 from auxo.shared.reports.views import Views
 from auxo.shared.reports.views.z_scores import VIEWS

@@ -198,9 +198,9 @@ def _band_section(summaries: dict[tuple[str, int], BandSummary]) -> Section:
         for (measure, band), summary in summaries.items()
     ]
     text = (
-        "Children like the reference's average 0, with a spread of 1, and 2.3% lie beyond each "
-        "limit. In brackets are 95% confidence intervals, which allow for repeated visits by the "
-        "same child. Implausible values are left out."
+        "Children who grow like those of the reference have an average z of 0 and a spread of 1, "
+        "and 2.3% of them lie beyond each limit. In brackets are 95% confidence intervals, which "
+        "allow for repeated visits by the same child. Implausible values are left out."
     )
     return Section("By age", text, tables=[pa.Table.from_pylist(rows)])
 
@@ -290,8 +290,8 @@ def _report(output: Output[ZScoresResult], selection: Selection) -> list[Section
         "About 95% of its children lie within ±2."
     )
     doubts = (
-        f"Extreme is beyond ±{EXTREME_Z:g} SD. Implausible is by the reference's own rule. "
-        "Suspect is out of keeping with the child's other values. Each may still be true."
+        f"An extreme value is beyond ±{EXTREME_Z:g} SD, an implausible one breaks the reference's "
+        "own rule, and a suspect one does not fit the child's other values. Each may still be true."
     )
     several = any(summary.children > 1 for summary in summaries.values())
     return [

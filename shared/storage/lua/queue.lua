@@ -100,7 +100,9 @@ local function restart(job, format)
     if string.match(lease, '^%S+') == job.id then call('ZREM', key('leases'), lease) end
   end
   drop_parts(job)
-  release(name, SPENT, {order = true, cohort = true})
+  for _, blob in ipairs(call('HKEYS', name .. ':blobs')) do
+    if blob == 'plan' or string.match(blob, '^piece ') then release_blob(name, blob, SPENT) end
+  end
   save(name, {format = format, parts = 0, parts_done = 0, progress = 0, restarted = 1})
   enqueue(job, PLANNING, PLANNING, now)
 end
