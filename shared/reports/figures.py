@@ -43,13 +43,14 @@ _LOCK = threading.Lock()  # matplotlib's settings and fonts are global
 
 def render(drawing: Drawing, extension: str) -> bytes:
     import matplotlib  # here, since it takes longer to load than most jobs take to run
-    from matplotlib.figure import Figure
+
+    from auxo.shared.reports.drawing.canvas import Canvas
 
     # The warning would log users' text. An SVG's reader brings its own fonts.
     warnings.filterwarnings("ignore", "Glyph .* missing from font")
     file = io.BytesIO()
     with _LOCK, matplotlib.rc_context(_STYLE):
-        figure = Figure()
+        figure = Canvas()
         drawing(figure)
         if extension != "svg":
             _add_fallback_fonts(figure)

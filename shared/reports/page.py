@@ -21,7 +21,7 @@ from auxo.shared.reports.views import Drawing, Selection, Views
 
 _MAX_LETTERS = 400
 _FORMATS = {
-    r"(.*_)?(z|age_years)|z_.*": "z.2f",
+    r"(.*_)?(z|age_years)|z[_ ].*": "z.2f",
     r"(.*_)?p(_value)?": ".2g",
     "percent.*": ".1f",
     "lower|upper|.*expected": "#.4g",

@@ -40,6 +40,13 @@ def test_a_number_on_an_axis_is_level_with_that_value():
     assert np.subtract(heights, dots) == pytest.approx([2.5] * 3, abs=1)  # half a digit's height
 
 
+def test_the_axis_lines_meet_at_the_corner_of_the_panel():
+    svg = svg_of(lambda axes: axes.plot([5, 6], [70, 80]))
+    line = rf'M ([\d.]+) ([\d.]+)\s+L [\d.]+ [\d.]+\s+" style="fill: none; stroke: {style.MUTED}'
+    upright_start, level_start = re.findall(line, svg)
+    assert upright_start == level_start
+
+
 def test_panels_can_share_their_scale():
     low, high = (lambda axes, top=top: axes.plot([0, top]) for top in (2, 800))
     assert [svg_of(low, high, same_y=same).count(">400<") for same in (False, True)] == [1, 2]
