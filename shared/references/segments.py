@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, Self, TypeAlias
 
@@ -26,6 +27,7 @@ _REAL_LOG_STEPS: dict[str, tuple[float, float]] = {
 _UNEVEN, _WILD_SWING = 5, 0.02  # an interval over its neighbour; a share of M or S
 MAX_HEIGHT_CM = 250.0  # of a curve that runs along height instead
 _STRIDE = 256.0  # between curves that are laid end to end
+_GUIDED_FROM, _CELLS_PER_YEAR, _MOST_CELLS = 5_000, 512, 2**21  # a cell is under a day wide
 PARAMETERS = ("L", "M", "S", "sigma", "base_L", "base_M", "base_S", "z_mean", "z_sd")
 _GRID_YEARS = np.concatenate(
     [np.arange(-52, 13) * 7 / DAYS_PER_YEAR, np.arange(6, 48) / 24, np.arange(24, 1501) / 12]
@@ -175,7 +177,7 @@ class Lookup:
 
     def __call__(self, measure: Ints | int, male: Floats | float, age_years: Floats) -> LMS:
         age = np.minimum(np.maximum(age_years, MIN_AGE_YEARS - 0.5), MAX_HEIGHT_CM + 0.5)
-        piece = self.breaks.searchsorted((2 * measure + male) * _STRIDE + age, "right")
+        piece = self._pieces((2 * measure + male) * _STRIDE + age)
         since = age - self.origin_years[piece]
         constant, linear, square, cube = self.terms.take(piece, axis=-1)
         values = constant + since * (linear + since * (square + since * cube))
@@ -185,3 +187,30 @@ class Lookup:
         if len(values) == len(PARAMETERS):
             base = LMS(values[4], values[5], values[6], sigma, tails), values[7], values[8]
         return LMS(values[0], values[1], values[2], sigma, tails, base)
+
+    def _pieces(self, places: Floats) -> Ints:
+        """How many breaks lie at or before each place. NaN lies after them all.
+
+        Bisection is slow on many unsorted places, so those start from a guide table, which has the
+        first piece of each cell of a uniform grid.
+        """
+        if np.size(places) < _GUIDED_FROM or not len(self.breaks):
+            return self.breaks.searchsorted(places, "right")
+        first_piece, ends = self._guide
+        places = np.fmin(places, self.breaks[-1])
+        piece: Ints = first_piece.take(self._cells(places), mode="clip").astype(np.int64)
+        piece += ends[piece] <= places
+        further = ends[piece] <= places
+        piece[further] = self.breaks.searchsorted(places[further], "right")
+        return piece
+
+    def _cells(self, places: Floats) -> Ints:
+        per_year = min(_CELLS_PER_YEAR, _MOST_CELLS / (self.breaks[-1] - self.breaks[0]))
+        return ((places - self.breaks[0]) * per_year).astype(np.int64)
+
+    @cached_property
+    def _guide(self) -> tuple[Ints, Floats]:
+        """Each cell's first piece, and where each piece ends."""
+        widths = np.diff(self._cells(self.breaks), prepend=-1)
+        pieces = np.arange(len(self.breaks), dtype=np.int32)
+        return np.repeat(pieces, widths), np.append(self.breaks, np.inf)  # type: ignore[return-value]

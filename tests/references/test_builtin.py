@@ -144,3 +144,15 @@ def test_a_baseline_is_small_and_restores_from_json(bridge):
         ages = np.linspace(0, 20, 50)
         expected = named.reference.lms("height", 0, ages).median
         np.testing.assert_array_equal(restored.reference.lms("height", 0, ages).median, expected)
+
+
+@pytest.mark.parametrize("name", ["who", "uk-who", "turner"])
+def test_many_ages_at_once_get_the_same_bits_as_a_few(name):
+    table, random = builtin(name), np.random.default_rng(0)
+    rows = np.concatenate([segment.age_years for segment in table.curves[0].segments])
+    ages = np.concatenate([random.uniform(-2, 25, 6_000), rows, rows - 1e-9, [np.nan, np.inf]])
+    male = random.choice([0, 1, np.nan], len(ages))
+    for measure in ("height", "head_circumference", "unknown"):
+        few = zip(np.array_split(male, 10), np.array_split(ages, 10), strict=True)
+        apart = np.concatenate([table.lms(measure, *part).median for part in few])
+        np.testing.assert_array_equal(table.lms(measure, male, ages).median, apart)
