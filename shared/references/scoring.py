@@ -159,7 +159,7 @@ class Scoring:
             return {}
         moved = found.value != measured
         if "for_height_cm" in scores.extras:
-            moved_cm = scores.extras["for_height_cm"] - self.cohort.paired_height_cm[found.row]
+            moved_cm = scores.extras["for_height_cm"] - self._paired_height_cm[found.row]
             moved |= np.abs(moved_cm) > 0
         return {"position_adjusted": moved}
 
@@ -180,10 +180,16 @@ class Scoring:
         """The table has scored these entries by age, and found no curve."""
         assert table.weight_for_height
         found, own = part.measurements, part.places_in([WEIGHT_FOR_HEIGHT]) == 0
-        male, age_years = part.male[found.row], scores.corrected_age_years
+        male = part.male[found.row]
+        age_years = self._ages_by_height(table, found.row, scores.corrected_age_years)
         height_cm = np.where(own, self._height_cm(table, found.row, age_years), np.nan)
         z = table.weight_for_height.lms(male, age_years, height_cm).z(found.value)
-        why = table.weight_for_height.explain(found.reasons, male, age_years, height_cm, z)
+        # The lack of an age hides any other fault of the weight.
+        lightest, heaviest = MEASURES["weight"].possible
+        is_sound = (found.value >= lightest) & (found.value <= heaviest) & ~part.oedema[found.row]
+        needs_no_age = _lack_age(found.reasons) & is_sound & np.isfinite(z)
+        faults = replace(found.reasons, index=np.where(needs_no_age, -1, found.reasons.index))
+        why = table.weight_for_height.explain(faults, male, age_years, height_cm, z)
         index = np.where(own, -1, scores.reasons.index)
         reasons = Reasons(index, scores.reasons.known).merge(
             Reasons(np.where(own, why.index, -1), why.known)
@@ -191,12 +197,26 @@ class Scoring:
         z = np.where(reasons.ok, np.where(own, z, scores.z), np.nan)
         return replace(scores, z=z, reasons=reasons, extras={"for_height_cm": height_cm})
 
+    @cached_property
+    def _paired_height_cm(self) -> Floats:
+        """For each row, the height that goes with its weight, even if the row has no age."""
+        heights, found = self.cohort.paired_height_cm.copy(), self.cohort.measurements
+        ageless = _lack_age(found.reasons) & (self.cohort.places_in(["height"]) == 0)
+        heights[found.row[ageless]] = found.value[ageless]
+        return heights
+
+    def _ages_by_height(self, table: LmsReference, row: Ints, age_years: Floats) -> Floats:
+        assert table.weight_for_height
+        position = self.cohort.lying[row], self.cohort.standing[row]
+        heights = self._paired_height_cm[row]
+        return table.weight_for_height.ages_to_score_at(age_years, heights, *position)
+
     def _height_cm(self, table: LmsReference, row: Ints, age_years: Floats) -> Floats:
         """The height paired with each of these rows, in the position of the table for its age."""
         assert table.weight_for_height
         lying = np.zeros(len(self.cohort), bool)
         lying[row] = table.weight_for_height.lies_at(age_years)
-        return self.cohort.paired_height_cm[row] + position_shift_cm(self.cohort, lying)[row]
+        return self._paired_height_cm[row] + position_shift_cm(self.cohort, lying)[row]
 
     def _uncorrected(self, part: slice, scores: Scores) -> Floats:
         """The scores at the age since birth. Only those at another age are made again."""
@@ -233,6 +253,7 @@ class Scoring:
     def _lms(self, table: LmsReference, measure: str, scores: Scores, at: Ints) -> LMS:
         male, age_years = self.cohort.male[scores.row[at]], scores.corrected_age_years[at]
         if measure == WEIGHT_FOR_HEIGHT and table.weight_for_height:
+            age_years = self._ages_by_height(table, scores.row[at], age_years)
             return table.weight_for_height.lms(male, age_years, scores.extras["for_height_cm"][at])
         return table.lms(measure, male, age_years)
 
@@ -240,6 +261,11 @@ class Scoring:
     def _steps(self) -> dict[str, Bools]:
         table = population_of(self.reference)
         return step_flags(self.cohort, self._measurements(self.rule), self.rule, table)
+
+
+def _lack_age(reasons: Reasons) -> Bools:
+    codes = [reason.code for reason in reasons.known]
+    return np.isin(reasons.index, [at for at, code in enumerate(codes) if code == "missing_age"])
 
 
 def _with_entries(cohort: Cohort, entries: Ints, measures: Sequence[str]) -> Cohort:

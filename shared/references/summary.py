@@ -18,6 +18,7 @@ from auxo.shared.numerics.runs import Runs
 
 BAND_STARTS_YEARS = np.array([0.5, 1, 2, 5, 10, 15])  # of each band but the first
 ALL_AGES = -1  # the band that holds all the others
+_NO_AGE = len(BAND_STARTS_YEARS) + 1  # a weight for height with no age counts only in `ALL_AGES`
 TO_CHECK = ("extreme", "implausible", "suspect")
 MIN_CHILDREN = 5  # with fewer, a robust variance means little
 DIGEST_ROWS, _FEWEST_EACH, _MOST_EACH = 100_000, 50, 2_500
@@ -48,8 +49,9 @@ def _sums_of_measure(scores: pa.Table, keys: list[str], child_of_row: Ints | Non
         child = np.where(scores["id"].is_valid(), _codes(scores, ["id"]), len(row) + row)
     else:
         child = child_of_row[row - 1]
-    stratum, bands = _codes(scores, keys), len(BAND_STARTS_YEARS) + 1
-    band = BAND_STARTS_YEARS.searchsorted(scores["corrected_age_years"].to_numpy(), "right")
+    stratum, bands = _codes(scores, keys), _NO_AGE + 1
+    ages = scores["corrected_age_years"].to_numpy()
+    band = np.where(np.isnan(ages), _NO_AGE, BAND_STARTS_YEARS.searchsorted(ages, "right"))
     key = (stratum * np.int64(child.max() + 1) + child) * bands + band
     order = key.argsort()
     key, z = key[order], z[order]
@@ -67,7 +69,7 @@ def _sums_of_measure(scores: pa.Table, keys: list[str], child_of_row: Ints | Non
         columns["band"] = own_band[places[filled]]
         columns |= {name: np.bincount(cell, term)[filled] for name, term in _terms(children, z)}
         parts.append(pa.table(columns))
-    return pa.concat_tables(parts)
+    return pa.concat_tables(parts).filter(pc.field("band") != _NO_AGE)
 
 
 def _terms(children: Runs, z: Floats) -> Iterator[tuple[str, Floats]]:

@@ -25,6 +25,7 @@ _CHUNK = 8_192  # values scored at once: their polynomials stay in the processor
 POSITIONS = ("lying", "standing")
 _NOTABLE_STEP_Z = 0.25  # a smaller step at a join is within the noise of two measurements
 _EARLIEST_TERM_YEARS = -21 / DAYS_PER_YEAR
+_STANDING_FROM_CM = 87  # where the WHO's anthro changes table, given neither age nor position
 _NO_HEIGHT = Notice("missing_value", "No usable height goes with this weight.")
 _NO_SCORE = Notice("no_z_score", "The reference gives this value no finite z-score.")
 
@@ -47,6 +48,15 @@ class WeightForHeight:
 
     def lies_at(self, age_years: Floats) -> Bools:
         return lies_at(age_years, self.standing_from_years)
+
+    def ages_to_score_at(
+        self, age_years: Floats, height_cm: Floats, lying: Bools, standing: Bools
+    ) -> Floats:
+        """A child of unknown age gets the first age of the table for its position, or height."""
+        lies = lying | ((height_cm < _STANDING_FROM_CM) & ~standing)
+        lying_from, standing_from = (self.ages_years(position)[0] for position in POSITIONS)
+        stands = ~lies & (standing_from < self.until_years)
+        return np.where(np.isnan(age_years), np.where(stands, standing_from, lying_from), age_years)
 
     def holds(self, position: str, age_years: Floats) -> Bools:
         """Whether the curves of that position are the ones for each age."""

@@ -17,6 +17,7 @@ from auxo.shared.cohort.cohort import DAYS_PER_YEAR, SEXES, Cohort, Sex
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import InputError
+from auxo.shared.core.notices import Notice
 from auxo.shared.core.options import invalid_option
 from auxo.shared.references.baseline import baseline_of, population_of
 from auxo.shared.references.builtin import PACKAGE_CREDIT, reference_title
@@ -44,6 +45,7 @@ _CDC_CENTILES = (3, 10, 25, 50, 75, 90, 97)
 _CDC_BMI_CENTILES = (5, 10, 25, 50, 75, 85, 90, 95)
 _MAX_ROWS, _MAX_LISTED, _MAX_CENTILES, _MAX_NOTES = 2_000, 8, 15, 3
 _DISCLAIMER = "Made by Auxo, which is not a certified medical device."
+_NO_AGE = Notice("missing_age", "The row has no age.")
 _FLAG_NOTES = {
     "gestation_assumed": "No gestation was given, so birth at 40 weeks is assumed.",
     "position_adjusted": "Centiles and z allow 0.7 cm between lying and standing.",
@@ -162,10 +164,11 @@ def _scored(
     named = (None if one is None else pa.repeat(one, len(child)) for one in (group, subgroup))
     scores = Scoring(reference, child, *named, asked_measures=[measure]).scores()  # type: ignore[misc]
     wanted = np.asarray(pc.equal(scores.measure, measure).fill_null(False))
-    shown = np.flatnonzero(wanted & scores.reasons.ok)
+    reasons = scores.reasons.add(np.isnan(scores.corrected_age_years), _NO_AGE)
+    shown = np.flatnonzero(wanted & reasons.ok)
     shown = shown[np.argsort(child.age_years[scores.row[shown]], kind="stable")]
-    lost = scores.reasons.index[wanted & ~scores.reasons.ok]
-    return _Child(child, scores, shown, Counter(scores.reasons.known[i].message for i in lost))
+    lost = reasons.index[wanted & ~reasons.ok]
+    return _Child(child, scores, shown, Counter(reasons.known[i].message for i in lost))
 
 
 def _panels_by_age(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from auxo.shared import score
 from auxo.shared.cohort.options import ReadOptions
 from auxo.shared.cohort.read import read_files, read_rows
 from auxo.shared.core.errors import InputError
@@ -99,6 +100,29 @@ def test_weight_for_height_says_why_it_has_no_score():
     found = scores([TODDLER | change for change in changes], measures=["weight_for_height"])
     reasons = ["", "age_not_covered", "height_not_covered", "missing_measure"]
     assert found.reason.fillna("").tolist() == reasons
+
+
+@pytest.mark.parametrize(
+    ("height_cm", "position", "as_at_days"),
+    [(86.9, None, 500), (87, None, 910), (95, "lying", 500), (80, "standing", 910)],
+)
+def test_weight_for_height_needs_no_age(height_cm, position, as_at_days):
+    child = TODDLER | {"height_cm": height_cm, "position": position}
+    rows = [child | {"age_days": days} for days in (as_at_days, None)]
+    found = scores(rows, measures=["weight", "weight_for_height"])
+    assert found.reason.fillna("").tolist() == ["", "", "missing_age", ""]
+    assert found.z[3] == found.z[1]
+
+
+def test_a_missing_age_excuses_no_other_fault_and_is_in_no_age_band():
+    changes = [{"weight_kg": 30}, {"oedema": "y"}, {"weight_kg": 9000}, {"height_cm": 150}]
+    rows = pd.DataFrame([TODDLER, *(TODDLER | {"age_days": None} | one for one in changes)])
+    scored = score(rows, reference="who", measures=["weight_for_height"])
+    assert scored.tables["scores"].z.notna().tolist() == [True, True, False, False, False]
+    assert "implausible" in scored.tables["scores"]["flags"][1]
+    rows.loc[1, "weight_kg"] = 12.0
+    bands = score(rows, reference="who", measures=["weight_for_height"]).tables["age_bands"]
+    assert dict(zip(bands.age_band_years, bands.scores, strict=True)) == {"all": 2, "2 to 5": 1}
 
 
 def test_by_default_a_further_measure_is_scored_where_the_reference_has_it():
