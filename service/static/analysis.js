@@ -43,6 +43,8 @@ function kindCard({ name, title }) {
 function useDataset(chosen, { suggestion } = {}) {
   remember();
   dataset = chosen;
+  const chart = typed.get("chart");
+  if (chart?.group_by === null) delete chart.group_by; // pooling is agreed to for one file
   $("#order").hidden = !dataset;
   $("#needs-data").hidden = Boolean(dataset);
   if (suggestion) {

@@ -6,6 +6,7 @@ import { hasType } from "./form.js";
 import { referenceName, when } from "./words.js";
 
 const ABOUT_COLUMNS = /\b(columns?|covariates)\b/i;
+const POOLED = "\t"; // no column has this name
 const TABLES = ["builtin", "table"];
 
 export const referencePath = (name) => `/v1/references/${encodeURIComponent(name)}`;
@@ -54,6 +55,9 @@ export function choicesFor(kind, dataset, sources) {
       return control;
     }
     if (name === "group") return suggesting("groups", groups, value);
+    if (name === "group_by" && kind.name === "chart" && keptColumns(dataset).length) {
+      return groupsOrPooled(columnsOf(dataset), value);
+    }
     if (name === "since") return date(value);
     if (name === "measure" || name === "outcome") {
       const isOpen = !schema.default && !kind.required.includes(name);
@@ -66,6 +70,14 @@ export function choicesFor(kind, dataset, sources) {
     if (hasType(schema, "string")) return select(columns, value, isNeeded ? "Choose…" : "None");
     return hasType(schema.items, "string") ? ticks(columns, value) : null;
   };
+}
+
+/** Any spare column may hold a gene or a disorder, so children are pooled only on request. */
+function groupsOrPooled(columns, value) {
+  const choices = [...columns, [POOLED, "None: all the children share one chart"]];
+  const { node, read } = choose(choices, value === null ? POOLED : value);
+  node.required = true;
+  return { node, read: () => (read() === POOLED ? null : read()) };
 }
 
 export const chosenReference = () => $("#options [data-field=reference] select")?.value;

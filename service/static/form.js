@@ -13,7 +13,7 @@ let fieldsMade = 0;
  */
 export function form(schemas, { main = [], more, required = [], values = {}, special }) {
   const fields = Object.entries(schemas).map(([name, schema]) => {
-    const value = values[name] ?? schema.default;
+    const value = name in values ? values[name] : (schema.default ?? undefined);
     const control = special?.(name, schema, value) ?? controlFor(schema, value, special);
     const label = titled(name) + (required.includes(name) ? " (required)" : "");
     return field(name, label, control, schema.description);

@@ -58,8 +58,8 @@ async function follow(path, signal) {
     if (job && !seen) await showUploadOf(job, signal);
     if (job) show(job);
     if (job && !isUnfinished(job)) return job;
+    if (seen || !job) await pause(job ? PAUSE_MS : RETRY_MS);
     seen ||= Boolean(job);
-    await pause(job ? PAUSE_MS : RETRY_MS);
   }
 }
 

@@ -3,7 +3,8 @@ import { described } from "./spec.js";
 import { titled } from "./words.js";
 
 // `needs` is what a dataset must have. `pooled` are the tables and figures that show no one child,
-// and `main` is the download that most people come for.
+// `main` is the download that most people come for, and `byMeasure` is a short table whose rows
+// each begin with a measure.
 const FAMILIAR = {
   assessments: {
     title: "Assess each child",
@@ -15,6 +16,7 @@ const FAMILIAR = {
     title: "z-scores and centiles",
     summary: "Every measurement against a reference, a chart or a norm",
     selectors: ["measure", "sex", "id"],
+    byMeasure: "age_bands",
     main: ["scores", "Download the scores"],
   },
   cleaning: {
@@ -23,6 +25,7 @@ const FAMILIAR = {
     needs: ["growth"],
     selectors: ["measure", "id"],
     pooled: { tables: ["counts"] },
+    byMeasure: "counts",
     main: ["cleaned", "Download the cleaned file"],
   },
   chart: {

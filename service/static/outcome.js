@@ -11,7 +11,7 @@ import { field, valuesOf } from "./form.js";
 import { kinds } from "./kinds.js";
 import { offerPublishing } from "./publishing.js";
 import { queryOf } from "./spec.js";
-import { titled } from "./words.js";
+import { CHILDREN, titled } from "./words.js";
 
 const SELECTORS = queryOf("get", "/v1/jobs/{id}/report");
 const SAMPLED_CHARACTERS = 2 ** 21;
@@ -21,8 +21,7 @@ const nextReport = latestOnly();
 export async function showOutcome(job, signal) {
   const charts = job.kind === "chart" ? await chartsOf(job, signal) : [];
   const names = kinds.get(job.kind).selectors ?? Object.keys(SELECTORS);
-  let start;
-  const inResult = async (key) => valuesIn(await (start ??= startOfResult(job, signal)), key);
+  const inResult = valuesInResult(job, signal);
   const made = await Promise.all(names.map((name) => selector(name, charts, inResult)));
   const fields = made.flat();
   const show = () => attempt($("#job"), () => showSelection(job, valuesOf(fields), charts, signal));
@@ -47,12 +46,10 @@ async function chartsOf(job, signal) {
 
 /** A list offers only what the result has. There may be too many children for a list. */
 async function selector(name, charts, inResult) {
-  if (name === "id")
-    return field(
-      name,
-      "Child",
-      suggesting("known-id", () => inResult(name)),
-    );
+  if (name === "id") {
+    const control = suggesting("known-id", () => inResult(name));
+    return field(name, "Child", control, "Type any child's id.");
+  }
   const charted = [...new Set(charts.map((chart) => chart[name]))].filter(Boolean);
   const known = charts.length ? charted : await inResult(name);
   const choices = name === "group" ? asThemselves(known) : asChoices(known);
@@ -89,6 +86,19 @@ function frameFor(report) {
   return Object.assign(frame, { srcdoc: report });
 }
 
+/** Gives the values that the result has for a selector. Of a long one's ids, it gives the first. */
+function valuesInResult(job, signal) {
+  let start;
+  return async (name) => {
+    const { text, isWhole } = await (start ??= startOfResult(job, signal));
+    const found = text.matchAll(new RegExp(String.raw`"${name}":("(?:[^"\\]|\\.)*")`, "g"));
+    const values = [...found].map(([, quoted]) => JSON.parse(quoted));
+    if (!isWhole && name === "sex") values.push(...Object.keys(CHILDREN));
+    if (!isWhole && name === "measure") values.push(...(await measuresOf(job, signal)));
+    return [...new Set(values)];
+  };
+}
+
 /** The result may be too large to fetch whole. */
 async function startOfResult(job, signal) {
   const { body } = await call(job.links.result, { signal });
@@ -98,10 +108,13 @@ async function startOfResult(job, signal) {
     start += chunk.value;
   }
   reader.cancel();
-  return start.replace(/"provenance":.*?"input_sha256"/, "");
+  const text = start.replace(/"provenance":.*?"input_sha256"/, "");
+  return { text, isWhole: start.length < SAMPLED_CHARACTERS };
 }
 
-function valuesIn(text, key) {
-  const found = text.matchAll(new RegExp(String.raw`"${key}":("(?:[^"\\]|\\.)*")`, "g"));
-  return [...new Set([...found].map(([, quoted]) => JSON.parse(quoted)))];
+async function measuresOf({ kind, links }, signal) {
+  const path = links.tables[kinds.get(kind).byMeasure];
+  const table = path ? await (await call(path, { signal })).text() : "";
+  const firstCells = table.matchAll(/\n(?:"((?:[^"]|"")+)"|([^,"\r\n]+))/g);
+  return [...firstCells].map(([, quoted, plain]) => plain ?? quoted.replaceAll('""', '"'));
 }

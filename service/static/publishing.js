@@ -1,7 +1,7 @@
 // Putting something under a name: what a job fitted, or an LMS table from a file.
 import { checkReadable, json, posting } from "./api.js";
 import { referencePath } from "./choices.js";
-import { number, text } from "./controls.js";
+import { number, text, tick } from "./controls.js";
 import { $, confirmed, el, fill, onSubmit } from "./dom.js";
 import { attempt, clearErrors } from "./errors.js";
 import { field, form, grid, valuesOf } from "./form.js";
@@ -22,6 +22,7 @@ export function offerPublishing(job) {
   const options = [
     field("note", "Note", text(), "What this version is. Name no child in it."),
     field("min_children", titled("min_children"), number(5), "Anything smaller is left out."),
+    ...(job.kind === "chart" ? [smallChangesField()] : []),
   ];
   const about = "What is published holds no rows or ids, and stays when the data are erased.";
   fill($("form", section), [
@@ -64,6 +65,13 @@ export function startTableUpload() {
     $("form", section).reset(); // or the next table would get this one's sex, measure and unit
   };
   onSubmit($("form", section), () => attempt(section, upload));
+}
+
+function smallChangesField() {
+  const about =
+    "A chart that gained or lost fewer than five children keeps its last shape, so that " +
+    "comparing the two versions does not show those children's ages.";
+  return field("hide_small_changes", titled("hide_small_changes"), tick(true), about);
 }
 
 function nameField() {

@@ -1,4 +1,4 @@
-from itertools import count
+from functools import cache
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -6,56 +6,48 @@ from playwright.sync_api import sync_playwright
 from tests.api import Api
 from tests.conftest import need
 from tests.page.visitor import OFFLINE, Visitor
-from tests.servers import KEYS, Auxo
+from tests.servers import VISITOR_KEYS
 
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 360, "height": 740}, "has_touch": True},
 }
-OWNERS = KEYS | {f"visitor{number}": f"key-of-visitor-{number}" for number in range(80)}
-_visitors = count()
-
-
-@pytest.fixture(scope="session")
-def site(tmp_path_factory):
-    """A service with an owner for each test, who starts with nothing saved."""
-    keys = ",".join(f"{owner}:{key}" for owner, key in OWNERS.items())
-    with Auxo(tmp_path_factory.mktemp("site"), AUXO_API_KEYS=keys) as server:
-        yield server
+_unused_keys = iter(VISITOR_KEYS)
 
 
 @pytest.fixture
 def key():
-    return OWNERS[f"visitor{next(_visitors)}"]
+    """Of an owner who has nothing saved."""
+    return next(_unused_keys)
 
 
 @pytest.fixture
-def api(site, key):
-    caller = Api(site)
+def api(service, key):
+    caller = Api(service)
     caller.session.headers["Authorization"] = f"Bearer {key}"
     return caller
 
 
 @pytest.fixture(scope="module")
-def browser():
+def at_screen(service):
+    """Gives the one visitor at each size of screen."""
     path = need("chromium", "chromium-browser")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        yield cache(lambda screen: Visitor(browser.new_context(**SCREENS[screen]), service.url))
 
 
 @pytest.fixture
-def visitor(browser, site, key):
+def visitor(at_screen, key):
     """Every test ends with a clean console, and with no request having left the service."""
-    with browser.new_context(**SCREENS["desktop"]) as context:
-        visitor = Visitor(context, site.url, key)
-        yield visitor
-        visitor.check()
+    visitor = at_screen("desktop").start_afresh(key)
+    yield visitor
+    visitor.check()
 
 
 @pytest.fixture(params=SCREENS)
-def anyone(request, browser, site, key):
+def anyone(request, at_screen, key):
     """A visitor at a desktop, and then one at a phone."""
-    with browser.new_context(**SCREENS[request.param]) as context:
-        visitor = Visitor(context, site.url, key)
-        yield visitor
-        visitor.check()
+    visitor = at_screen(request.param).start_afresh(key)
+    yield visitor
+    visitor.check()

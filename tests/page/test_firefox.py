@@ -28,13 +28,13 @@ def firefox(tmp_path):
         yield browser
 
 
-def test_the_frame_a_download_and_back_after_forget_key(firefox, site, key, tmp_path):
+def test_the_frame_a_download_and_back_after_forget_key(firefox, service, key, tmp_path):
     wait = WebDriverWait(firefox, 60, 0.1)
 
     def shown(selector):
         return wait.until(once.element_to_be_clickable(("css selector", selector)))
 
-    firefox.get(f"{site.url}/#files")
+    firefox.get(f"{service.url}/#files")
     shown("#key").send_keys(key, webdriver.Keys.ENTER)
     shown("[data-file='cohort.csv']").click()
     shown("#kinds [value=z-scores]").click()

@@ -59,6 +59,32 @@ def test_an_example_gives_a_chart_with_its_downloads(visitor, api):
     assert api.get(f"/v1/jobs/{visitor.submit().job}")["kind"] == "z-scores"
 
 
+def test_genes_are_pooled_only_on_request(visitor, api):
+    rows = "\n".join((EXAMPLES / "cohort.csv").read_text().splitlines()[:40])
+    visitor.enter().pick(registry=rows)
+    visitor.choose("chart")
+    visitor.option("Height").check()
+    visitor.press("Run")
+    expect(visitor.option("Column of groups")).to_be_focused()
+    assert api.get("/v1/jobs")["items"] == []
+    visitor.option("Column of groups").select_option("None: all the children share one chart")
+    visitor.choose("z-scores")
+    visitor.choose("chart")
+    assert [chart["group"] for chart in visitor.submit().result()["charts"]] == [None]
+    visitor.pick(another=rows)
+    visitor.has_read("another: 39 rows")
+    expect(visitor.option("Column of groups")).to_have_value("")
+
+
+def test_a_long_result_offers_the_sex_and_measure_that_come_last(visitor, api):
+    rows = [f"{'a' * 900}{child},F,4,101," for child in range(2_500)]
+    table = "\n".join(["id,sex,age_years,height_cm,weight_kg", *rows, "last,M,4,,16"])
+    job = api.run("z-scores", dataset=api.upload(table.encode()))
+    visitor.enter(job["id"])
+    expect(visitor.selector("Sex").locator("option")).to_have_text(["All", "Female", "Male"])
+    expect(visitor.selector("Measure").locator("option")).to_have_text(["All", "Height", "Weight"])
+
+
 def test_a_refused_file_asks_what_each_code_means_and_then_counts_the_sexes(anyone):
     page = anyone.enter().page
     anyone.pick(export=EXPORT)
@@ -303,9 +329,9 @@ def test_a_new_kind_of_job_gets_a_form_from_the_description(visitor):
     expect(visitor.option("Outcome (required)")).to_contain_text("spine_bmd")
 
 
-def test_the_keyboard_alone_gets_from_the_key_to_a_download_at_phone_width(visitor):
+def test_the_keyboard_alone_gets_from_the_key_to_a_download_at_phone_width(at_screen, key):
+    visitor = at_screen("phone").start_afresh(key)
     page, keys = visitor.page, visitor.page.keyboard
-    page.set_viewport_size({"width": 360, "height": 740})
     page.goto(visitor.url)
     expect(page.get_by_label("API key")).to_be_focused()
     keys.type(f"{visitor.key}\n")
@@ -327,6 +353,7 @@ def test_the_keyboard_alone_gets_from_the_key_to_a_download_at_phone_width(visit
         _tab_to(page, page.get_by_role("button", name="Scores CSV"), "Space")
     assert download.value.suggested_filename == "z-scores-scores.csv"
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    visitor.check()
 
 
 def _tab_to(page, target, then):

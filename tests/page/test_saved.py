@@ -114,7 +114,11 @@ def test_charts_are_published_compared_restored_and_retired(anyone, api):
         page.get_by_text("Publish under a name").click()
         page.locator("#publishing").get_by_label("Name", exact=True).fill("genes")
         page.locator("#publishing").get_by_label("Note").fill(note)
-        anyone.press("Publish")
+        expect(page.get_by_label("Hide small changes")).to_be_checked()
+        page.get_by_label("Hide small changes").uncheck()
+        with page.expect_request(lambda request: request.method == "PUT") as sent:
+            anyone.press("Publish")
+        assert sent.value.post_data_json["hide_small_changes"] is False
 
     publish("January")
     expect(page.locator("#versions")).to_contain_text("January")

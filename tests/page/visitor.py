@@ -13,6 +13,7 @@ OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-site-isolation-trials",  # or each report's frame would start a process
 ]
 PATIENCE_MS = 60_000
 
@@ -22,14 +23,22 @@ expect.set_options(timeout=PATIENCE_MS)
 class Visitor:
     """Notes every request and every line of the console."""
 
-    def __init__(self, context, url, key):
-        self.page, self.url, self.key = context.new_page(), url, key
+    def __init__(self, context, url):
+        self.page, self.url, self.key = context.new_page(), url, None
         self.requests, self.console = [], []
         self.page.set_default_timeout(PATIENCE_MS)
         context.on("request", lambda request: self.requests.append(request.url))
         self.page.on("console", lambda message: self.console.append(message.text))
         self.page.on("pageerror", lambda error: self.console.append(str(error)))
         self.report = self.page.frame_locator("#report")
+
+    def start_afresh(self, key):
+        """In the same tab, since opening another takes longer than most tests."""
+        self.page.unroute_all()
+        self.page.evaluate("location.host && sessionStorage.clear()")
+        self.page.goto("about:blank")
+        self.key, self.requests, self.console = key, [], []
+        return self
 
     def enter(self, place="files"):
         self.page.goto(f"{self.url}/#{place}" if place else self.url)
@@ -95,7 +104,8 @@ class Visitor:
 
     def is_accessible(self):
         """No serious finding from axe, and nothing that makes the page scroll sideways."""
-        found = Axe().run(self.page, options={"iframes": False}).response["violations"]
+        options = {"iframes": False, "resultTypes": ["violations"]}
+        found = Axe().run(self.page, options=options).response["violations"]
         serious = [one for one in found if one["impact"] in ("serious", "critical")]
         assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == []
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
