@@ -5,6 +5,7 @@ pairs of versions for which they were told the answer.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -39,23 +40,32 @@ class View:
         return found
 
 
-def published(table, after=None, hide=True, **options):
-    fitted = run_job("chart", read_frame(table), group_by="gene", **options).result.fitted
+def published(fitted, after=None, hide=True):
     asked = PublishOptions(job="simulated", hide_small_changes=hide)
     return of_fitted(Source.holding(fitted, "chart"), asked, after).value
 
 
-def simulated_pairs(count, children, criterion, hide=True, seed=0):
-    """Genes of girls seen once: each one's two views, and the age of the girl who withdrew."""
+@lru_cache(1)
+def _fitted_twice(count, children, criterion, seed):
+    """The first version and its views, the second fit, and the rows that it lacks."""
     found = simulate.samples(count, children, boys=0, seed=seed)
     random = np.random.default_rng([seed, 1])
     level, slope = random.normal([[-1], [0]], [[0.8], [0.06]], (2, count))[:, found.chart]
     found.z[:] = level + slope * (found.age_years - 9) + 1.1 * found.z
     table = simulate.frame(found)
     leaving = table.groupby("gene").head(1)
-    first = published(table, criterion=criterion)
-    second = published(table.drop(leaving.index), first, hide, criterion=criterion)
-    before, after = View.of_all(first), View.of_all(second)
+    earlier, later = (
+        run_job("chart", read_frame(rows), group_by="gene", criterion=criterion).result.fitted
+        for rows in (table, table.drop(leaving.index))
+    )
+    first = published(earlier)
+    return first, View.of_all(first), later, leaving
+
+
+def simulated_pairs(count, children, criterion, hide=True, seed=0):
+    """Genes of girls seen once: each one's two views, and the age of the girl who withdrew."""
+    first, before, later, leaving = _fitted_twice(count, children, criterion, seed)
+    after = View.of_all(published(later, first, hide))
     return [(before[gene], after[gene]) for gene in leaving.gene], leaving.age_years.to_numpy()
 
 

@@ -13,7 +13,7 @@ import pytest
 from auxo.service.client import Client, ServiceError
 from tests.api import CHILD, EXAMPLES, Api
 from tests.charts import simulate
-from tests.servers import KEYS, READ_KEY, ROOT, Auxo, until
+from tests.servers import KEYS, READ_KEY, ROOT, until
 from tests.service.test_references import score, table
 
 ANY = {"If-Match": "*"}
@@ -129,27 +129,21 @@ def test_a_stale_or_weak_etag_changes_nothing(api):
     api.call(f"GET {path}/versions", 404)
 
 
-def test_a_retired_version_answers_410_and_leaves_the_disk_within_a_minute(tmp_path):
-    def is_on_disk():
-        files = (path for path in service.data.rglob("*") if path.is_file())
-        return any(b"RARE-7f3a" in path.read_bytes() for path in files)
-
-    with Auxo(tmp_path, workers=1) as service:
-        client, api = Client(service.url, KEYS["ada"]), Api(service)
-        publish(client, "genes", registry(["A", "RARE-7f3a"]))
-        publish(client, "genes", registry(["A"]))
-        assert score(api, "genes@1", group="RARE-7f3a")[0]["z"] is not None
-        assert is_on_disk()
-        client.retire("genes", 1)
-        client.retire("genes", 1)
-        until(lambda: not is_on_disk(), seconds=60, ignoring=(FileNotFoundError,))
-        for path in ("@1", "@1/centiles?sex=male", "@1/curves.csv", "/changes?from=1"):
-            api.call(f"GET /v1/references/genes{path}", 410, headers={"If-None-Match": "*"})
-        api.call("PUT /v1/references/genes", 410, json={"version": 1}, headers=ANY)
-        for route in ("z-scores", "jobs/z-scores"):
-            api.call(f"POST /v1/{route}", 410, json={"data": CHILD, "reference": "genes@1"})
-        assert [one["status"] for one in client.versions("genes")] == ["retired", "current"]
-        assert score(api, "genes", group="RARE-7f3a")[0]["reason"] == "no_longer_published"
+def test_a_retired_version_answers_410_and_leaves_the_disk_within_a_minute(service, client, ada):
+    publish(client, "retiring", registry(["A", "RARE-7f3a"]))
+    publish(client, "retiring", registry(["A"]))
+    assert score(ada, "retiring@1", group="RARE-7f3a")[0]["z"] is not None
+    assert b"RARE-7f3a" in service.on_disk()
+    client.retire("retiring", 1)
+    client.retire("retiring", 1)
+    until(lambda: b"RARE-7f3a" not in service.on_disk(), seconds=60)
+    for path in ("@1", "@1/centiles?sex=male", "@1/curves.csv", "/changes?from=1"):
+        ada.call(f"GET /v1/references/retiring{path}", 410, headers={"If-None-Match": "*"})
+    ada.call("PUT /v1/references/retiring", 410, json={"version": 1}, headers=ANY)
+    for route in ("z-scores", "jobs/z-scores"):
+        ada.call(f"POST /v1/{route}", 410, json={"data": CHILD, "reference": "retiring@1"})
+    assert [one["status"] for one in client.versions("retiring")] == ["retired", "current"]
+    assert score(ada, "retiring", group="RARE-7f3a")[0]["reason"] == "no_longer_published"
 
 
 def test_every_curve_comes_in_one_download(client, ada):
