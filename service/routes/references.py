@@ -326,7 +326,7 @@ def _publish_options(call: Call) -> PublishOptions:
 def _table(call: Call) -> Publication:
     if len(call.files) > 1:
         raise InputError("invalid_form", "An LMS table is one file.")
-    table = read_lms_table(call.files[0], call.limits, **call.query)
+    table = read_lms_table(call.files[0], call.limits, TableOptions(**call.query))
     return Publication(table, TABLE, Disclosure(notices=list(table.notices)))
 
 

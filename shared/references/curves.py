@@ -12,10 +12,10 @@ from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.core.errors import InputError, NotFoundError
 from auxo.shared.core.names import published_as
 from auxo.shared.core.notices import Notice
+from auxo.shared.core.options import invalid_option
 from auxo.shared.core.reasons import MEASURE_NOT_COVERED
 from auxo.shared.references.conventions import WEIGHT_FOR_HEIGHT
 from auxo.shared.references.reference import Centiles, Coverage, GrowthReference
-from auxo.shared.references.segments import Lookup
 from auxo.shared.references.table import LmsReference, WeightForHeight
 
 NINE_CENTILES_Z: Floats = np.arange(-4, 5) * 2 / 3  # the UK's: 0.4th to 99.6th
@@ -104,16 +104,15 @@ def _listed(found: Centiles) -> list[CentileCurve]:
 def curves_by_height(reference: GrowthReference, sex: Sex, z: Floats) -> list[CurvesByHeight]:
     """At every half centimetre, lying and then standing."""
     table = reference.weight_for_height if isinstance(reference, LmsReference) else None
-    found = []
-    for curve in table.curves if table else ():
-        if table and curve.sex == sex:
-            halves = np.arange(np.ceil(2 * curve.start), 2 * curve.end) / 2
-            cm = np.unique([curve.start, *halves, curve.end])
-            values = Lookup.of([curve])(0, SEXES.index(sex), cm).value(z[:, None])
-            found.append(CurvesByHeight(table, curve.measure, Centiles(z, cm, values)))
-    if not found:
+    if not (table and (curves := [curve for curve in table.curves if curve.sex == sex])):
         message = f"The reference has no weight for height for {sex}s."
         raise NotFoundError(MEASURE_NOT_COVERED, message)
+    found = []
+    for curve in curves:
+        halves = np.arange(np.ceil(2 * curve.start), 2 * curve.end) / 2
+        cm = np.unique([curve.start, *halves, curve.end])
+        values = curve.at(cm).value(z[:, None])
+        found.append(CurvesByHeight(table, curve.measure, Centiles(z, cm, values)))
     return sorted(found, key=lambda one: one.position)
 
 
@@ -135,9 +134,8 @@ def covered(
     for entry in reference.describe().coverage:
         if group in (None, entry.group) and entry.subgroup in (None, subgroup):
             for sex in SEXES if entry.sex is None else (entry.sex,):
-                if (
-                    key := (entry.measure, sex, entry.min_height_cm)
-                ) not in found or entry.subgroup:
+                key = entry.measure, sex, entry.min_height_cm
+                if key not in found or entry.subgroup:
                     found[key] = replace(entry, sex=sex)
     return list(found.values())
 
@@ -146,5 +144,5 @@ def _checked(option: str, numbers: Sequence[float], most: int, largest: float) -
     array = np.array(numbers, np.float64)
     if not (0 < len(array) <= most and (np.abs(array) <= largest).all()):
         message = f"`{option}` takes 1 to {most:,} numbers, each within ±{largest}."
-        raise InputError("invalid_option", message, option=option)
+        raise invalid_option(message, option)
     return array

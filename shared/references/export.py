@@ -20,7 +20,6 @@ from auxo.shared.references.segments import (
     BEFORE_JOIN_YEARS,
     PARAMETERS,
     LmsCurve,
-    Lookup,
     Segment,
 )
 from auxo.shared.references.table import LmsReference
@@ -133,7 +132,7 @@ def _traced(
     curve = LmsCurve(measure, sex, _segments(ages, _rounded(lms), values, who_tails), who_tails)
     if not curve.segments:
         raise FitError("no_lms_form", f"The {measure} chart for {sex}s has no L, M and S.")
-    error = _error(Lookup.of([curve])(0, SEXES.index(sex), ages), values).max()
+    error = _error(curve.at(ages), values).max()
     return curve, (error, max(error, plain_error))
 
 

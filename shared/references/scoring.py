@@ -32,7 +32,7 @@ from auxo.shared.references.gestation import (
 )
 from auxo.shared.references.lms import LMS
 from auxo.shared.references.reference import Description, Reference, Scores
-from auxo.shared.references.table import POSITIONS, LmsReference
+from auxo.shared.references.table import POSITIONS, LmsReference, WeightForHeight
 
 _BLOCK = 250_000  # measurements scored at once, which bounds the memory for temporaries
 _ALL = slice(None)
@@ -173,23 +173,24 @@ class Scoring:
             cohort = replace(cohort, measurements=found)
         scores = self.reference.score(cohort, self.groups, self.subgroups)
         if WEIGHT_FOR_HEIGHT in self.measures and self._table and self._table.weight_for_height:
-            return self._with_weight_for_height(self._table, cohort, scores)
+            return self._with_weight_for_height(self._table.weight_for_height, cohort, scores)
         return scores
 
-    def _with_weight_for_height(self, table: LmsReference, part: Cohort, scores: Scores) -> Scores:
-        """The table has scored these entries by age, and found no curve."""
-        assert table.weight_for_height
+    def _with_weight_for_height(
+        self, table: WeightForHeight, part: Cohort, scores: Scores
+    ) -> Scores:
+        """The reference has scored these entries by age, and found no curve."""
         found, own = part.measurements, part.places_in([WEIGHT_FOR_HEIGHT]) == 0
         male = part.male[found.row]
         age_years = self._ages_by_height(table, found.row, scores.corrected_age_years)
         height_cm = np.where(own, self._height_cm(table, found.row, age_years), np.nan)
-        z = table.weight_for_height.lms(male, age_years, height_cm).z(found.value)
+        z = table.lms(male, age_years, height_cm).z(found.value)
         # The lack of an age hides any other fault of the weight.
         lightest, heaviest = MEASURES["weight"].possible
         is_sound = (found.value >= lightest) & (found.value <= heaviest) & ~part.oedema[found.row]
         needs_no_age = _lack_age(found.reasons) & is_sound & np.isfinite(z)
         faults = replace(found.reasons, index=np.where(needs_no_age, -1, found.reasons.index))
-        why = table.weight_for_height.explain(faults, male, age_years, height_cm, z)
+        why = table.explain(faults, male, age_years, height_cm, z)
         index = np.where(own, -1, scores.reasons.index)
         reasons = Reasons(index, scores.reasons.known).merge(
             Reasons(np.where(own, why.index, -1), why.known)
@@ -205,17 +206,15 @@ class Scoring:
         heights[found.row[ageless]] = found.value[ageless]
         return heights
 
-    def _ages_by_height(self, table: LmsReference, row: Ints, age_years: Floats) -> Floats:
-        assert table.weight_for_height
+    def _ages_by_height(self, table: WeightForHeight, row: Ints, age_years: Floats) -> Floats:
         position = self.cohort.lying[row], self.cohort.standing[row]
         heights = self._paired_height_cm[row]
-        return table.weight_for_height.ages_to_score_at(age_years, heights, *position)
+        return table.ages_to_score_at(age_years, heights, *position)
 
-    def _height_cm(self, table: LmsReference, row: Ints, age_years: Floats) -> Floats:
+    def _height_cm(self, table: WeightForHeight, row: Ints, age_years: Floats) -> Floats:
         """The height paired with each of these rows, in the position of the table for its age."""
-        assert table.weight_for_height
         lying = np.zeros(len(self.cohort), bool)
-        lying[row] = table.weight_for_height.lies_at(age_years)
+        lying[row] = table.lies_at(age_years)
         return self._paired_height_cm[row] + position_shift_cm(self.cohort, lying)[row]
 
     def _uncorrected(self, part: slice, scores: Scores) -> Floats:
@@ -253,7 +252,7 @@ class Scoring:
     def _lms(self, table: LmsReference, measure: str, scores: Scores, at: Ints) -> LMS:
         male, age_years = self.cohort.male[scores.row[at]], scores.corrected_age_years[at]
         if measure == WEIGHT_FOR_HEIGHT and table.weight_for_height:
-            age_years = self._ages_by_height(table, scores.row[at], age_years)
+            age_years = self._ages_by_height(table.weight_for_height, scores.row[at], age_years)
             return table.weight_for_height.lms(male, age_years, scores.extras["for_height_cm"][at])
         return table.lms(measure, male, age_years)
 

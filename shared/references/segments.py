@@ -56,7 +56,7 @@ class Segment:
         return abs(self.start - STANDING_FROM_YEARS) < _STANDING_WITHIN_YEARS
 
     def at(self, age_years: Floats, who_tails: bool = False) -> LMS:
-        return Lookup.of([LmsCurve("", SEXES[0], [self], who_tails)])(0, 0, age_years)
+        return LmsCurve("", SEXES[0], [self], who_tails).at(age_years)
 
     def between(self, start: float, end: float) -> Self:
         """Cut to these ages, which get rows of their own."""
@@ -108,6 +108,9 @@ class LmsCurve:
     @property
     def end(self) -> float:
         return self.segments[-1].end
+
+    def at(self, age_years: Floats) -> LMS:
+        return Lookup.of([self])(0, SEXES.index(self.sex), age_years)
 
     def joins(self) -> Iterator[tuple[int, Floats]]:
         """Each segment that begins where another ends, and the step there in L, log M and log S.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal, cast, get_args
+from typing import Annotated, Literal, cast, get_args
 
 import numpy as np
 
@@ -84,13 +84,12 @@ class _Stretch:
 
 
 def read_lms_table(
-    data: bytes, limits: Limits = Limits(), options: TableOptions = _NO_OPTIONS, **given: Any
+    data: bytes, limits: Limits = Limits(), options: TableOptions = _NO_OPTIONS
 ) -> LmsReference:
     """A repeated age marks a join, and a row without L, M and S a gap.
 
-    `given` are further `TableOptions`, by name. One refusal asks for all that the file leaves open.
+    One refusal asks for all that the file leaves open.
     """
-    options = replace(options, **given)
     sheets = read_sheets(data, limits=limits, max_rows=_MAX_ROWS)
     blocks = [block for name, lines in sheets.items() for block in blocks_of(name, lines)]
     blocks = [block for block in blocks if len(block.rows)]

@@ -13,7 +13,7 @@ from auxo.shared.core.errors import InputError, NotFoundError
 from auxo.shared.jobs.runner import run_job
 from auxo.shared.references.builtin import BUILTIN_NAMES, builtin
 from auxo.shared.references.export import export_lms
-from auxo.shared.references.upload import read_lms_table
+from auxo.shared.references.upload import TableOptions, read_lms_table
 from auxo.shared.reports.figures import render
 from auxo.shared.reports.printable import printable_chart
 from auxo.shared.reports.tables import to_csv
@@ -22,8 +22,12 @@ from tests.references.simulate import as_cohort, measurements
 HEADER = "measure,sex,age_years,L,M,S"
 
 
+def read(data, **options):
+    return read_lms_table(data, options=TableOptions(**options))
+
+
 def table(*rows, header=HEADER, **options):
-    return read_lms_table("\n".join([header, *rows]).encode(), **options)
+    return read("\n".join([header, *rows]).encode(), **options)
 
 
 def heights(*pairs):
@@ -35,7 +39,7 @@ def medians(reference, *ages):
 
 
 def test_the_uk90_file_as_it_is(real):
-    uk90 = read_lms_table((real / "data/uk90_growth_ref.csv").read_bytes())
+    uk90 = read((real / "data/uk90_growth_ref.csv").read_bytes())
     rows = [
         {"sex": "male", "age_years": 1, "gestation_weeks": 40, "head_circumference_cm": 45},
         {"sex": "female", "age_years": 0, "gestation_weeks": 33, "height_cm": 44},
@@ -55,7 +59,7 @@ def test_no_interpolation_across_a_join_or_a_gap_and_none_beyond_the_ends():
         *heights((5, 110), (6, 116)),
     ]
     expected = [np.nan, 75, 81, 86, 91, 96, np.nan, 110, 116, np.nan]
-    for reference in (table(*rows), read_lms_table(to_csv(export_lms(table(*rows)).table))):
+    for reference in (table(*rows), read(to_csv(export_lms(table(*rows)).table))):
         np.testing.assert_allclose(
             medians(reference, 0.99, 1, 1.5, 2, 2.5, 3, 3.1, 5, 6, 6.01), expected
         )
@@ -112,14 +116,14 @@ def test_a_fault_is_pointed_at(last, row, column):
 @pytest.mark.parametrize("text", [HEADER, "id,sex,age_years,height_cm\n1,male,2,87", "\0\1\2"])
 def test_what_is_no_lms_table_is_refused(text):
     with pytest.raises(InputError):
-        read_lms_table(text.encode())
+        read(text.encode())
 
 
 @pytest.mark.parametrize("name", BUILTIN_NAMES)
 def test_a_built_in_comes_back_exactly_with_its_tails_and_gestation_rule(name):
     cohort = as_cohort(measurements(builtin("uk-who"), 1500, sd=1.6, ages=(0, 12)))
     exported = export_lms(builtin(name))
-    again = read_lms_table(to_csv(exported.table))
+    again = read(to_csv(exported.table))
     assert exported.max_z_error == 0
     np.testing.assert_allclose(again.score(cohort).z, builtin(name).score(cohort).z, atol=1e-9)
 
@@ -139,7 +143,7 @@ def test_a_fitted_chart_comes_back_small_and_within_the_error_stated(baseline, m
     chart = run_job("chart", cohort, baseline=baseline, **options).result.fitted
     exported = export_lms(chart)
     file = to_csv(exported.table)
-    again, z = read_lms_table(file), np.linspace(-3, 3, 23)
+    again, z = read(file), np.linspace(-3, 3, 23)
     for curve in again.curves:
         ages = np.random.default_rng(0).uniform(curve.start, curve.end, 2000)
         values = chart.centiles(curve.measure, curve.sex, z, ages).value
@@ -152,15 +156,15 @@ def test_a_fitted_chart_comes_back_small_and_within_the_error_stated(baseline, m
 
 def test_a_table_names_measures_and_sexes_as_a_dataset_does():
     table = HEADER + "\n{0},Jongen,0,1,35,0.04\n{0},Jongen,1,1,45,0.04"
-    (curve,) = read_lms_table(table.format("OFC").encode()).curves
+    (curve,) = read(table.format("OFC").encode()).curves
     assert (curve.measure, curve.sex) == ("head_circumference", "male")
-    (curve,) = read_lms_table(table.format("height_in").encode()).curves
+    (curve,) = read(table.format("height_in").encode()).curves
     assert curve.segments[0].lms[1] == pytest.approx([88.9, 114.3])
 
 
 def test_weight_for_height_is_exported_as_a_table_of_its_own():
     exported = export_lms(builtin("who"), measure="weight_for_height").table
-    again, ages = read_lms_table(to_csv(exported)).weight_for_height, np.array([1.0, 3])
+    again, ages = read(to_csv(exported)).weight_for_height, np.array([1.0, 3])
     z = [
         t.lms(1, ages, np.full(2, 85.0)).z(np.full(2, 18.0))
         for t in (again, builtin("who").weight_for_height)
@@ -191,10 +195,10 @@ BOYS = {"measure": "stature", "sex": "male"}
 
 def test_one_refusal_asks_for_all_that_the_file_cannot_say():
     with pytest.raises(ReadError) as caught:
-        read_lms_table(ONE_MEASURE.encode())
+        read(ONE_MEASURE.encode())
     asked = {(question.option, question.key) for question in caught.value.questions}
     assert asked == {("measure", None), ("age_unit", None), ("sex_codes", "1"), ("sex_codes", "2")}
-    found = read_lms_table(ONE_MEASURE.encode(), measure="height", age_unit="months", **CODES)
+    found = read(ONE_MEASURE.encode(), measure="height", age_unit="months", **CODES)
     assert medians(found, 3) == pytest.approx([95])
 
 
@@ -209,7 +213,7 @@ def test_one_refusal_asks_for_all_that_the_file_cannot_say():
     ],
 )
 def test_a_table_loads_as_its_publisher_laid_it_out(text, options):
-    assert medians(read_lms_table(text.encode(), **options), 3) == pytest.approx([95])
+    assert medians(read(text.encode(), **options), 3) == pytest.approx([95])
 
 
 def test_lengths_give_way_to_heights_at_two_years():
@@ -223,7 +227,7 @@ def test_lengths_give_way_to_heights_at_two_years():
 )
 def test_sex_codes_must_explain_the_file(options):
     with pytest.raises(InputError):
-        read_lms_table(ONE_MEASURE.encode(), measure="height", age_unit="months", **options)
+        read(ONE_MEASURE.encode(), measure="height", age_unit="months", **options)
 
 
 def test_any_numeric_column_is_scored_by_a_table_of_that_name():
@@ -247,7 +251,7 @@ def test_any_numeric_column_is_scored_by_a_table_of_that_name():
 )
 def test_a_published_table_scores_its_own_medians_at_zero(real, file, options, measure):
     path = real / "tables" / file
-    found = read_lms_table(path.read_bytes(), **options, **CODES)
+    found = read(path.read_bytes(), **options, **CODES)
     sex, x, _, median = (
         (
             pd.read_excel(path, engine="calamine")
@@ -269,7 +273,7 @@ def test_a_published_table_scores_its_own_medians_at_zero(real, file, options, m
 
 def test_the_cdcs_charts_side_by_side_score_their_medians_at_zero(real):
     path = real / "tables/USCDC2000.csv"
-    found, frame = read_lms_table(path.read_bytes()), pd.read_csv(path, skiprows=3, header=None)
+    found, frame = read(path.read_bytes()), pd.read_csv(path, skiprows=3, header=None)
     ages = frame[0].to_numpy()
     for place, measure in enumerate(["height", "height", "weight", "bmi", "head_circumference"]):
         for male in (0, 1):
@@ -281,14 +285,14 @@ def test_the_cdcs_charts_side_by_side_score_their_medians_at_zero(real):
 @pytest.mark.parametrize(("measure", "lying_z"), [("length", 0), ("height", -0.7 / 3.6)])
 def test_a_table_of_lengths_to_three_years_takes_a_lying_child_as_measured(measure, lying_z):
     rows = b"age_months,L,M,S\n0,1,50,0.04\n30,1,90,0.04\n36,1,95,0.04"
-    reference = read_lms_table(rows, measure=measure, sex="male")
+    reference = read(rows, measure=measure, sex="male")
     child = read_rows([{"sex": "m", "age_months": 30, "height_cm": 90, "position": "lying"}])
     (z,) = run_job("z-scores", child, reference=reference).result.scores["z"].to_pylist()
     assert z == pytest.approx(lying_z)
 
 
 def test_sitting_height_goes_from_an_uploaded_uk90_through_a_gene_chart_to_a_sheet(real):
-    uk90 = read_lms_table((real / "data/uk90_growth_ref.csv").read_bytes())
+    uk90 = read((real / "data/uk90_growth_ref.csv").read_bytes())
     cohort = as_cohort(measurements(uk90, 200, mean=-2, ages=(1, 16), measures=("sitting_height",)))
     chart = run_job("chart", cohort, baseline=uk90, measures=["sitting_height"])
     scores = run_job("z-scores", cohort, reference=chart).result.scores
@@ -334,7 +338,7 @@ def test_a_damaged_table_is_refused_or_gives_sound_curves(text, changes):
         cells[row % len(cells)][column % len(cells[0])] = cell
     file = "\n".join(map(",".join, cells)).encode()
     try:
-        found = read_lms_table(file, measure="height", age_unit="months", **CODES)
+        found = read(file, measure="height", age_unit="months", **CODES)
     except InputError:
         return
     for curve in found.curves:

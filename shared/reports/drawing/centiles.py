@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtr
 
 from auxo.shared.cohort.cohort import DAYS_PER_YEAR, Sex
 from auxo.shared.core.arrays import Floats
@@ -71,11 +70,11 @@ def draw_chart(
     dashed = (np.arange(len(centiles.z)) - np.abs(centiles.z).argmin()) % 2 == 0
     marks.lines(axes, x, curves[~dashed], color=colour, linewidth=0.8)
     marks.lines(axes, x, curves[dashed], color=colour, linewidth=0.8, linestyle=style.DASHES)
-    labels = _labels(centiles.z, x, curves, colour)
+    labels = {colour: marks.centile_ends(centiles.z, x, curves)}
     if population is not None:
         x, curves = _within(population, low, high)
         marks.lines(axes, x, curves, color=style.MUTED, linewidth=0.7, alpha=0.45, zorder=1)
-        labels += _labels(population.z, x, curves, style.MUTED)
+        labels[style.MUTED] = marks.centile_ends(population.z, x, curves)
     if points is not None:
         _draw_points(axes, points, low, high)
     axes.margins(y=0.03)
@@ -123,32 +122,22 @@ def _draw_bands(axes: "Axes", centiles: Centiles, colour: str) -> None:
         marks.band(axes, centiles.age_years, lower, upper, colour)
 
 
-def _labels(
-    z: Floats, x: Floats, curves: Floats, colour: str
-) -> list[tuple[float, float, str, str]]:
-    """The height, place, text and colour of the label at each curve's right-hand end."""
-    return [
-        (curve[end], x[end], style.centile_name(centile), colour)
-        for centile, curve in zip(100 * ndtr(z), curves, strict=True)
-        for end in np.flatnonzero(np.isfinite(curve))[-1:]
-    ]
-
-
-def _write_labels(axes: "Axes", labels: list[tuple[float, float, str, str]]) -> None:
+def _write_labels(axes: "Axes", columns: dict[str, list[tuple[float, float, str]]]) -> None:
     """Each colour has a column of its own, in which labels are moved apart as little as will do."""
     bottom, top = axes.get_ylim()
     gap = (top - bottom) * _LABEL_INCHES / _height_inches(axes)
-    for column, colour in enumerate(dict.fromkeys(label[3] for label in labels)):
-        own = sorted(label for label in labels if label[3] == colour)
-        heights = spread(np.array([label[0] for label in own]), gap)
-        for height, (_, x, text, _) in zip(heights, own, strict=True):
+    for column, (colour, ends) in enumerate(columns.items()):
+        heights = spread(np.sort([height for height, _, _ in ends]), gap)
+        for height, (_, x, text) in zip(heights, sorted(ends), strict=True):
             indented = "\N{NO-BREAK SPACE}" * (1 + 12 * column) + text
             axes.text(x, height, indented, size=_LABEL_SIZE, va="center", color=colour)
 
 
 def spread(heights: Floats, gap: float) -> Floats:
     """The nearest heights, in least squares, that rise by at least `gap` each."""
-    from scipy.optimize import isotonic_regression
+    if (np.diff(heights) >= gap).all():
+        return heights
+    from scipy.optimize import isotonic_regression  # it takes longer to load than a chart to draw
 
     steps = gap * np.arange(len(heights))
     moved: Floats = isotonic_regression(heights - steps).x + steps

@@ -58,10 +58,17 @@ def lines(axes: "Axes", x: Floats, curves: Floats, **look: Any) -> None:
 
 def name_centiles(axes: "Axes", z: Floats, x: Floats, curves: Floats, colour: str) -> None:
     """At the right-hand end of each."""
-    for centile, curve in zip(100 * ndtr(z), curves, strict=True):
-        for end in np.flatnonzero(np.isfinite(curve))[-1:]:
-            name = f"\N{NO-BREAK SPACE}{style.centile_name(centile)}"
-            axes.text(x[end], curve[end], name, size=6.5, va="center", color=colour)
+    for height, place, name in centile_ends(z, x, curves):
+        axes.text(place, height, f"\N{NO-BREAK SPACE}{name}", size=6.5, va="center", color=colour)
+
+
+def centile_ends(z: Floats, x: Floats, curves: Floats) -> list[tuple[float, float, str]]:
+    """The height, place and name of each curve's right-hand end."""
+    return [
+        (curve[end], x[end], style.centile_name(centile))
+        for centile, curve in zip(100 * ndtr(z), curves, strict=True)
+        for end in np.flatnonzero(np.isfinite(curve))[-1:]
+    ]
 
 
 def level(axes: "Axes", height: float = 0) -> None:

@@ -129,8 +129,8 @@ def _draw_foot(figure: "Figure", width: float, note: str) -> float:
 def draw_axes(axes: "Axes") -> None:
     """Draw the grid lines, tick labels and axis labels. Call it last, as it fixes the limits.
 
-    matplotlib chooses and words the ticks. Its own take five artists each, which makes the report
-    of a chart job 45% slower.
+    matplotlib chooses and words the ticks. Its own ticks are five artists each, and would take
+    much of the time to draw a report.
     """
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     (x, x_names), (y, y_names) = _ticks(axes.xaxis), _ticks(axes.yaxis)
