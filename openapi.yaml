@@ -5641,7 +5641,7 @@ components:
         Its columns are 28 fixed ages for girls, and the same for boys.'
       type: object
       required: [group, measure, n, children, youngest_years, oldest_years, widest_gap_years, skewness,
-        knots, power_share, early_births, subgroup]
+        knots, power_share, early_births, subgroup, own_skew]
       properties:
         group:
           type: [string, 'null']
@@ -5663,6 +5663,7 @@ components:
         early_births: {type: boolean}
         subgroup:
           type: [string, 'null']
+        own_skew: {type: number}
     ChartSet:
       description: 'Fitted charts by group and measure, all by one method. `names` includes skipped groups.
 
@@ -5756,7 +5757,7 @@ components:
           model:
             mean: s(age)
             sd: s(age)
-            df: 3.739
+            df: 3.74
             deviance: 303.7
             coefficients: []
             correlation: {lasting: 0.611, fading: 0.369, fading_years: 8.974}
@@ -5786,13 +5787,14 @@ components:
             youngest_years: 1.18
             oldest_years: 14.07
             widest_gap_years: [13.2, 13.83]
-            skewness: 0.2724
+            skewness: 0.2619
             knots:
-            - [-0.598, -0.695]
-            - [0.742, 0.703]
+            - [-0.6, -0.697]
+            - [0.742, 0.704]
             power_share: 1.0
             early_births: false
             subgroup: null
+            own_skew: -0.004
         lmsz_comparison: []
     ErrorSummary:
       description: One metric over the children tested. For `amse`, `stratum` is a range of months.

@@ -84,7 +84,9 @@ class BaselineScores:
 
     def batches(self) -> Iterator[tuple[Ints, Self]]:
         """Sets of charts that are alike in size and in repeats, and so pad to one shape cheaply."""
-        sizes = self.charts.sizes
+        if len(sizes := self.charts.sizes) == 1:  # a huge chart is not copied
+            yield np.zeros(1, np.int64), self
+            return
         firsts = self.children.index[self.charts.starts]
         most_visits = np.maximum.reduceat(self.children.sizes, firsts)
         shape = np.ceil(3 * np.log2(sizes)) * 100 + np.ceil(np.log2(most_visits))

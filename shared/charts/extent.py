@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from auxo.shared.charts.baseline_scores import BaselineScores
 from auxo.shared.cohort.cohort import SEXES, Sex
@@ -17,7 +18,8 @@ from auxo.shared.core.notices import Notice
 from auxo.shared.references.reference import Coverage
 from auxo.shared.references.table import LmsReference
 
-_MARGIN = 0.05  # of the span of the ages seen
+BAND_Z = float(ndtri(0.975))  # every band is a 95% one
+MARGIN = 0.05  # that is drawn past each end, as a share of the span of the ages seen
 _MIN_MARGIN_YEARS, _MAX_MARGIN_YEARS = 1 / 26, 0.5
 _FAR_YEARS = 2
 _INFANCY_YEARS, _PUBERTY_YEARS = 2, 10  # a registry's genes nearly all span these
@@ -53,8 +55,9 @@ _SEX_THIN = {
 _SKEWED = [
     Notice(
         "skewness",
-        f"These measurements trail further to {side} values than the chart does, so its outer "
-        "centiles are less accurate than their limits suggest.",
+        f"These measurements trail further to {side} values than the chart can follow, so its "
+        "outer centiles are less accurate than their limits suggest. The group may hold a "
+        "recording error, or two forms of the disorder.",
     )
     for side in ("low", "high")
 ]
@@ -79,7 +82,7 @@ class Extent:
     def reach(self) -> tuple[float, float]:
         """The ages seen, and a little more; but not before term, unless children were seen then."""
         youngest, oldest = self.youngest_years, self.oldest_years
-        margin = min(max(_MARGIN * (oldest - youngest), _MIN_MARGIN_YEARS), _MAX_MARGIN_YEARS)
+        margin = min(max(MARGIN * (oldest - youngest), _MIN_MARGIN_YEARS), _MAX_MARGIN_YEARS)
         return max(youngest - margin, min(youngest, 0)), oldest + margin
 
     @property

@@ -14,11 +14,11 @@ from itertools import product
 from typing import TypeVar, cast
 
 import numpy as np
-from scipy.special import ndtri
 
 from auxo.shared.charts.bayes.curves import BayesCurves
 from auxo.shared.charts.bayes.knots import KNOT_MALE, KNOT_YEARS
 from auxo.shared.charts.chart_set import ChartSet, Curves
+from auxo.shared.charts.extent import BAND_Z
 from auxo.shared.charts.lms.centile_curves import LmsCurves
 from auxo.shared.charts.lmsz.candidates import SD_TERMS
 from auxo.shared.charts.lmsz.z_curves import LmszCurves
@@ -34,7 +34,6 @@ C = TypeVar("C", BayesCurves, LmszCurves, LmsCurves)
 _TOLERANCES_SD = (0.2, 0.25, 0.3)
 _MOST_STANDARD_ERRORS = 1.0
 _LEVELS = np.array([[-2.0], [0], [2]])
-_BAND_Z = float(ndtri(0.975))
 _AGES = 20
 _LEVEL_STEP, _LOG_SPREAD_STEP = 1e-4, 0.01  # whole steps, so the same job again changes nothing
 _SPREAD_STEPS = sorted(range(-15, 16), key=abs)
@@ -116,8 +115,8 @@ def _revised(new: Curves, old: Curves) -> Curves | None:
     if not (found := _level_and_spread(_profile(new, new, old), _profile(old, new, old))):
         return None
     moved = _moved(old, *found)
-    if isinstance(moved, BayesCurves):  # its skew is one number for all ages
-        moved = replace(moved, power_share=cast(BayesCurves, new).power_share)
+    if isinstance(moved, BayesCurves) and isinstance(new, BayesCurves):  # skew shows no age
+        moved = replace(moved, power_share=new.power_share, own_skew=new.own_skew)
     return moved if isinstance(moved, LmsCurves) else moved.only(new.sexes)
 
 
@@ -147,13 +146,13 @@ def _profile(curves: Curves, new: Curves, old: Curves) -> _Profile:
         low, high = max(table.start for table in tables), min(table.end for table in tables)
         ages = np.linspace(low, high, _AGES * (low < high))
         lower, upper = np.log(curves.fit.bands(_LEVELS[:, 0], ages))
-        return _Profile((lower + upper) / 2, (upper - lower) / (2 * _BAND_Z))
+        return _Profile((lower + upper) / 2, (upper - lower) / (2 * BAND_Z))
     if isinstance(curves, LmszCurves):
         ends = [end for one in (new, old) for end in cast(LmszCurves, one).reach]
         ages = np.linspace(min(ends), max(ends), _AGES)
         by_sex = [curves.on_z_scale(sex, _LEVELS[:, 0], ages) for sex in new.sexes]
         value, lower, upper = np.concatenate(by_sex, axis=-1)
-        return _Profile(value, (upper - lower) / (2 * _BAND_Z))
+        return _Profile(value, (upper - lower) / (2 * BAND_Z))
     seen = cast(list[BayesCurves], [new, old])
     low, high = ages_outwards(
         min(one.youngest_years for one in seen), max(one.oldest_years for one in seen)

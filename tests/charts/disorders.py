@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.interpolate import PchipInterpolator
-from scipy.special import inv_boxcox
+from scipy.special import inv_boxcox, ndtr
+from scipy.stats import skewnorm
 
 from auxo.shared.cohort.cohort import SEXES
 from auxo.shared.cohort.measures import Measure
@@ -27,10 +28,14 @@ class Disorder:
 
     measure: str
     tables: dict[int, np.ndarray]
+    slant: float = 0.0  # of a skew-normal distribution, which then stands in for the Normal
 
     def value(self, male, age_years, z):
         """NaN before the table starts."""
         found = np.full(len(age_years), np.nan)
+        if self.slant:
+            shape, levels = skewnorm(self.slant), np.linspace(-5, 5, 101)
+            z = np.interp(z, levels, (shape.ppf(ndtr(levels)) - shape.median()) / shape.std())
         for sex, (ages, *lms) in self.tables.items():
             at = (male == sex) & (age_years >= ages[0])
             power, median, cv = (np.interp(age_years[at] ** 0.5, ages**0.5, one) for one in lms)

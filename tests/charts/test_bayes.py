@@ -1,5 +1,7 @@
 """The default chart, on simulated disorders whose true charts are known."""
 
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 import pandas as pd
@@ -22,8 +24,11 @@ from auxo.shared.jobs.kinds import chart as chart_job
 from auxo.shared.jobs.runner import run_job
 from auxo.shared.numerics.runs import Runs
 from auxo.shared.references.baseline import Baseline
+from auxo.shared.references.export import export_lms
 from auxo.shared.references.segments import LmsCurve, Segment
 from auxo.shared.references.table import LmsReference
+from auxo.shared.references.upload import read_lms_table
+from auxo.shared.reports.tables import to_csv
 from auxo.shared.reports.views import Selection
 from tests.charts import disorders, simulate
 from tests.charts.disorders import Trial, fit, moved, read, registry
@@ -159,7 +164,7 @@ def test_no_centile_falls_crosses_or_vanishes(options):
 @given(st.integers(0, 10**6))
 def test_any_curves_are_made_to_rise(seed):
     steps, sd, error = np.random.default_rng(seed).uniform(0.01, 2, (3, 4, 30))
-    median, sd = never_falling(60 + (steps - 0.8).cumsum(axis=1), sd, error)
+    median, sd = never_falling(60 + (steps - 0.8).cumsum(axis=1), sd, error, 4)
     assert (sd > 0).all()
     assert (np.diff(median + np.linspace(-4, 4, 9)[:, None, None] * sd) > -1e-9).all()
 
@@ -174,6 +179,41 @@ def test_severe_obesity_has_a_usable_scale():
     truth = OBESE.value(np.ones(3), np.full(3, 10.0), LEVELS)
     assert centiles(fitted, "bmi", "male", [10])[:, 0] == pytest.approx(truth, rel=0.12)
     assert score(fitted, sex=["M"], age_years=10, bmi=100).z > 4
+
+
+@pytest.mark.parametrize(("measure", "slant"), [("height", -3), ("height", 3), ("weight", -3)])
+def test_a_skew_that_the_baseline_lacks_is_followed(measure, slant):
+    disorder = replace(moved(measure, -1.5, 1.2), slant=slant)
+    result = fit(registry(disorder, 1000).assign(gestation_weeks=40))
+    assert codes(result.charts[0]) == set()
+    truth = {simulate.COLUMNS[measure]: disorder.value(np.ones(3), np.full(3, 6.0), LEVELS)}
+    assert score(result.fitted, sex="M", age_years=6, **truth).z == pytest.approx(LEVELS, abs=0.25)
+    assert disorders.faults(result.fitted) == []
+    export = export_lms(result.fitted)
+    uploaded, found = (
+        read_lms_table(to_csv(export.table)),
+        centiles(result.fitted, measure, "male", [6]),
+    )
+    assert uploaded.lms(measure, 1.0, np.array([6.0])).z(found)[:, 0] == pytest.approx(
+        LEVELS, abs=0.02
+    )
+
+
+@pytest.mark.parametrize("own_skew", [-0.25, 0.2])
+def test_no_skewed_centile_falls(own_skew):
+    shrinking = moved("head_circumference", [0, -1, -2, -3, -5, -8, -10, -13], 1.3)
+    table = pd.concat([registry(shrinking, 8, 3), registry(SHORT, 8, 3)])
+    fitted = fit(table.assign(id=range(len(table)))).fitted
+    skewed = [replace(one, own_skew=own_skew) for one in fitted.bayes]
+    assert disorders.faults(replace(fitted, bayes=skewed)) == []
+
+
+def test_classes_that_lie_apart_skew_their_gene_and_not_themselves():
+    mild, severe = registry(moved("height", -1.0), 400), registry(moved("height", -4.0), 80)
+    table = pd.concat([mild.assign(variant="a"), severe.assign(variant="b", id="b" + severe["id"])])
+    gene, *classes = fit(table, subgroup_by="variant").fitted.bayes
+    assert gene.own_skew > 0.1
+    assert [one.own_skew for one in classes] == pytest.approx([0, 0], abs=0.03)
 
 
 def test_adults_lengths_are_used_and_scored_but_not_their_weights():

@@ -99,6 +99,13 @@ def test_notices(output):
     assert codes(chart) == {"sex_thin", "age_gap", "skewness", "repeats_ignored"}
 
 
+def test_pooling_several_genes_is_pointed_out():
+    one, two = gene("a", 20), gene("b", 20)
+    assert "groups_pooled" in codes(chart_of(pd.concat([one, two])).result)
+    assert "groups_pooled" not in codes(chart_of(pd.concat([one, two]), group_by="gene").result)
+    assert "groups_pooled" not in codes(chart_of(one).result)
+
+
 def test_row_order_and_splitting_change_nothing(registry, monkeypatch):
     options = {"group_by": "gene", "specificity_runs": 12}
     whole = chart_of(registry, **options).result

@@ -122,6 +122,26 @@ def test_a_mean_and_its_correlation_maximise_the_dense_likelihood(ragged):
     assert fits.deviance[0, fullest] == pytest.approx(best.fun, abs=0.3)
 
 
+@pytest.mark.parametrize("splines", [False, True])
+def test_a_large_chart_gives_the_same_fits_in_blocks(monkeypatch, splines):
+    samples = simulate.samples(1, 400, 4, simulate.Truth(-1, 0.1, 0.5, 1.3))
+    samples = samples.take(np.random.default_rng(0).random(1600) < 0.8)
+    options = ChartOptions(splines=splines)
+    point, first = np.full((1, 10 + terms.BENDS * splines), 0.1), np.zeros(1, np.int64)
+    whole, one_block = fit_candidates(samples, options), RepeatedVisits.of(samples, splines)
+    monkeypatch.setattr(correlation, "_BLOCK_ROWS", 400)
+    monkeypatch.setattr(correlation, "_LEAST_WIDTH", 1)
+    blocks = RepeatedVisits.of(samples, splines)
+    assert len(blocks.blocks) == 3
+    for ours, theirs in zip(
+        blocks(point, first, first), one_block(point, first, first), strict=True
+    ):
+        assert ours == pytest.approx(theirs)
+    dealt = fit_candidates(samples, options)  # its search starts elsewhere, and so stops elsewhere
+    assert dealt.deviance == pytest.approx(whole.deviance, abs=0.1)
+    assert dealt.coefficients == pytest.approx(whole.coefficients, abs=0.005)
+
+
 def test_information_weights_match_the_dense_sums(ragged):
     parameters = np.array([0.3, -0.5, 0.2])
     expected = 1 / (dense_correlation(ragged, parameters) ** 2).sum(axis=1)

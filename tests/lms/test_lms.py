@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from auxo.shared.charts.lms import LmsFit, fit_lms
+from auxo.shared.charts.lms import LmsFit, box_cox, centile_curves, fit_lms
 from auxo.shared.charts.lms.diagnostics import diagnose, kurtosis_z, skewness_z
 from auxo.shared.core import codec
 from auxo.shared.core.errors import FitError
@@ -75,6 +75,16 @@ def test_row_order_and_units_do_not_matter(seed, n, measure):
     assert codec.pack(fit_lms(ages[::-1], values[::-1])) == codec.pack(fit)
     scaled = fit_lms(ages, 10 * values).segment.at(ages).z(10 * values)
     np.testing.assert_allclose(scaled, fit.segment.at(ages).z(values), atol=1e-4)
+
+
+def test_blocks_of_rows_change_neither_curves_nor_bands(rng, monkeypatch):
+    sample = *boys(rng, "bmi", 600), rng.integers(0, 150, 600)
+    whole = fit_lms(*sample)
+    for module in (box_cox, centile_curves):
+        monkeypatch.setattr(module, "BLOCK_ROWS", 170)
+    cut = fit_lms(*sample)
+    np.testing.assert_allclose(cut.segment.lms, whole.segment.lms, rtol=1e-7)
+    np.testing.assert_allclose(cut.covariance, whole.covariance, rtol=1e-6, atol=1e-12)
 
 
 def test_a_lone_old_child_does_not_pinch_the_centiles(rng):

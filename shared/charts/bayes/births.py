@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from auxo.shared.charts.bayes.mixture import posterior_weights
+from auxo.shared.charts.mixture import posterior_weights
 from auxo.shared.cohort.cohort import DAYS_PER_YEAR
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice

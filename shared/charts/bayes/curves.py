@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from auxo.shared.charts.bayes.fit import Posterior
 from auxo.shared.charts.bayes.knots import AGES, Placement
-from auxo.shared.charts.bayes.monotone import OUTERMOST_Z, never_falling
+from auxo.shared.charts.bayes.monotone import never_falling, outermost_sds
 from auxo.shared.charts.bayes.scale import Scale
-from auxo.shared.charts.extent import BEYOND, Extent
+from auxo.shared.charts.bayes.skew import MOST_SKEW
+from auxo.shared.charts.extent import BAND_Z, BEYOND, Extent
 from auxo.shared.charts.lmsz.candidates import MIN_OF_EACH_SEX
 from auxo.shared.cohort.cohort import SEXES, Sex
 from auxo.shared.core.arrays import Floats, Ints
@@ -26,10 +26,8 @@ from auxo.shared.references.reference import Centiles, Coverage
 from auxo.shared.references.table import LmsReference
 
 STACK_CHARTS = 256  # evaluated at once
-_BAND_Z = float(ndtri(0.975))
 _DECIMALS = 3
-_MOST_SKEW = 0.2  # of L S, so that every z within ±5 has a value
-_WIDEST_LOG_RATIO = -np.log(1 - 3.1 * _MOST_SKEW) / _MOST_SKEW  # of just beyond ±3 SD, per unit S
+_WIDEST_LOG_RATIO = -np.log(1 - 3.1 * MOST_SKEW) / MOST_SKEW  # of just beyond ±3 SD, per unit S
 _SEXES_APART = 0.5  # in units of S, on average over the knots
 _EARLY_BIRTHS = Notice(
     "early_births",
@@ -54,6 +52,7 @@ class BayesCurves(Extent):
     power_share: float  # of the baseline's L
     early_births: bool  # whether some infants of unknown gestation were taken as born early
     subgroup: str | None = None
+    own_skew: float = 0.0  # added to L S at every age
 
     def children_behind(self, sex: Sex) -> int:
         """Both sexes, if they could be compared and nearly share their curves; or else this one."""
@@ -107,7 +106,7 @@ class Distribution:
 
 def _limits(z: Floats, centre: Floats, error: Floats) -> tuple[Floats, Floats]:
     """The 95% limits about `centre`, widened if need be so that `z` lies between them."""
-    return np.minimum(centre - _BAND_Z * error, z), np.maximum(centre + _BAND_Z * error, z)
+    return np.minimum(centre - BAND_Z * error, z), np.maximum(centre + BAND_Z * error, z)
 
 
 @dataclass(frozen=True)
@@ -117,11 +116,12 @@ class Stack:
     scale: Scale
     knots: Floats  # (5, charts, knots), as in `BayesCurves`
     power_share: Floats
+    own_skew: Floats
 
     @classmethod
     def of(cls, scale: Scale, charts: Sequence[BayesCurves]) -> Self:
         knots = np.stack([chart.knots for chart in charts], axis=1)
-        return cls(scale, knots, np.array([chart.power_share for chart in charts]))
+        return cls(scale, knots, *np.array([(c.power_share, c.own_skew) for c in charts]).T)
 
     @classmethod
     def of_posterior(cls, scale: Scale, found: Posterior) -> Self:
@@ -130,7 +130,8 @@ class Stack:
         predictive = np.sqrt(sd * sd * np.exp(2 * found.log_sd.variance) + found.departure.variance)
         errors = np.sqrt(found.limits_variance), np.sqrt(found.log_sd.variance)
         knots = np.array([found.departure.mean, errors[0], sd, errors[1], predictive])
-        return cls(scale, knots.round(_DECIMALS) + 0.0, found.power_share.round(_DECIMALS))
+        numbers = (knots, found.power_share, found.own_skew)
+        return cls(scale, *(one.round(_DECIMALS) + 0.0 for one in numbers))
 
     def at(self, chart: Ints, male: Floats, age_years: Floats) -> Distribution:
         """For rows that each have their own chart. NaN where the baseline has no values."""
@@ -141,11 +142,12 @@ class Stack:
             median, cv = np.where(
                 np.isnan(base.median), np.nan, self._of_length(chart, male, age_years)
             )
-            lms = LMS(np.ones(len(chart)), median, cv)
+            power, most = 1 + self.own_skew[chart] / cv, MOST_SKEW / cv
+            lms = LMS(np.clip(power, -most, np.maximum(most, 1)), median, cv)
         else:
             # What is not known of the median is symmetric on the log scale, and dilutes the skew.
-            power = base.power * self.power_share[chart] * np.square(share * share)
-            lms = self._possible(power, base, departure, predictive)
+            power = base.power * self.power_share[chart] + self.own_skew[chart] / (base.cv * sd)
+            lms = self._possible(power * np.square(share * share), base, departure, predictive)
         return Distribution(lms, share, error / predictive, log_sd_error, predictive)
 
     def medians(
@@ -153,7 +155,7 @@ class Stack:
     ) -> tuple[Floats, Floats, Floats]:
         """The median, and the width of its 95% band in units of S and in the measure's unit."""
         found = self.at(chart, male, age_years)
-        width, lms = 2 * _BAND_Z * found.median_error, found.lms
+        width, lms = 2 * BAND_Z * found.median_error, found.lms
         return lms.median, width * found.predictive_sd, width * lms.median * lms.cv
 
     def _possible(self, power: Floats, base: LMS, departure: Floats, sd: Floats) -> LMS:
@@ -165,7 +167,7 @@ class Stack:
             cv = np.minimum(
                 cv, np.log(np.minimum(median / least, most / median)) / _WIDEST_LOG_RATIO
             )
-        return LMS(np.clip(power, -_MOST_SKEW / cv, _MOST_SKEW / cv), median, cv)
+        return LMS(np.clip(power, -MOST_SKEW / cv, MOST_SKEW / cv), median, cv)
 
     def _of_length(self, chart: Ints, male: Floats, age_years: Floats) -> Floats:
         """(2, rows): M and S, with every centile straight between the ages of the table."""
@@ -186,13 +188,14 @@ class Stack:
         return list(self._tabulated())
 
     def _tabulated(self) -> Iterator[tuple[int, Floats, Floats]]:
-        least, most = self.scale.measure.possible
+        (least, most), sds = self.scale.measure.possible, outermost_sds(self.own_skew)[:, None]
         for male, grid in enumerate(self.scale.grids):
             if len(grid.age_years):
                 own = self.knots[[0, 1, 4], :, male * AGES : (male + 1) * AGES]
                 departure, error, predictive = own @ grid.from_knots
                 median = np.clip(grid.median * np.exp(grid.cv * departure), 1.1 * least, most / 1.1)
-                room = np.minimum(median - max(least, 0), most - median) / OUTERMOST_Z
+                room = np.minimum(median - max(least, 0), most - median) / sds
                 sd = np.minimum(median * grid.cv * predictive, room)
-                table = never_falling(median / grid.standing, sd / grid.standing, error * grid.cv)
+                lying = median / grid.standing, sd / grid.standing
+                table = never_falling(*lying, error * grid.cv, sds)
                 yield male, grid.age_years, (table * grid.standing).reshape(2, -1)

@@ -1,11 +1,11 @@
 """The fit of many charts of one measure, from their rows to the posterior at the knots.
 
 A group's values follow Cole and Green's LMS distribution, with median M exp(S μ), coefficient of
-variation S sd and power b L, where L, M and S are the baseline's. The steps are fixed, so there is
-no search that could fail:
+variation S sd and a power from `skew`, where M and S are the baseline's. The steps are fixed, so
+there is no search that could fail:
 
 1. A pilot median, fitted twice, with early births allowed for in between.
-2. From its residuals: the power, the SD and the correlation between a child's visits.
+2. From its residuals: the skew, the SD and the correlation between a child's visits.
 3. The median, averaged over the prior's shapes and sizes, and then the SD again.
 4. The average of that fit and the baseline itself, by their posterior probabilities.
 """
@@ -17,15 +17,16 @@ from typing import Self
 import numpy as np
 from scipy.special import boxcox, expit, logit
 
-from auxo.shared.charts.bayes import median, spread
+from auxo.shared.charts.bayes import median, skew, spread
 from auxo.shared.charts.bayes.births import Infants
 from auxo.shared.charts.bayes.knots import Placement
 from auxo.shared.charts.bayes.median import ClassFit, MedianFit
-from auxo.shared.charts.bayes.mixture import Moments
 from auxo.shared.charts.bayes.prior import BASELINE_PROBABILITY, INFANCY, Prior
 from auxo.shared.charts.bayes.scale import Scale
+from auxo.shared.charts.bayes.skew import OwnSkew
 from auxo.shared.charts.bayes.spread import Residuals, SpreadFit
 from auxo.shared.charts.bayes.whitening import VisitBlock, cross_products, fit_correlation
+from auxo.shared.charts.mixture import Moments
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.numerics.runs import Runs
 
@@ -35,8 +36,7 @@ _FIRST_REACH, _SECOND_REACH = 10, 4  # in units of S: a row this far off has hal
 _WINSOR_SD = 3.5  # a row that lies further from the median counts as if it lay there
 _LEAST_FREEDOM = 0.2  # of a residual's variance, as a share of its row's
 _CLEAR_ERRORS = 2.5  # standard errors, at the most telling of the knots
-_SHARE_SD, _SHARE_RANGE = 0.35, (-0.5, 1.2)  # the prior of b
-_FAR_LOG_RATIO = 0.3  # a median this far above the baseline's halves the b that is expected
+_NEWBORN_YEARS = 0.5  # until then, an unknown early birth can pass for a skew
 # The SD of bends that are too fine for the prior: at any age, and more in a length's and in a
 # weight's early infancy. They widen only the limits.
 _FINE_SD, _FINE_LENGTH_SD, _FINE_WEIGHT_SD = 0.09, 0.15, 0.35
@@ -72,6 +72,14 @@ class Rows:
         columns = (departure, lms.cv, lms.power, gestation_unknown, none)
         return cls(curve, child, male, age_years, *columns)
 
+    @property
+    def can_show_skew(self) -> Bools:
+        """The rows that no unknown gestation can have lowered."""
+        return ~self.gestation_unknown | (self.age_years > _NEWBORN_YEARS)
+
+    def skewed(self, own_skew: Floats, sd: Floats) -> Self:
+        return replace(self, power=self.power + own_skew[self.curve] / (self.cv * sd))
+
     def regrouped(self, curve: Ints) -> Self:
         """The same rows on other curves, each of which has whole children."""
         order = np.argsort(curve, kind="stable")
@@ -87,6 +95,7 @@ class Posterior:
     log_sd: Moments
     limits_variance: Floats  # of μ about its mean, with no weight on the baseline itself
     power_share: Floats  # b
+    own_skew: Floats  # c
     probability: Floats  # that the curves are not the baseline's
     df: Floats
     correlation: Floats  # (curves, 3), as `VisitBlock` has it
@@ -131,7 +140,7 @@ class GroupFit:
     """The charts of whole groups, with what their classes' charts build on."""
 
     scale: Scale
-    rows: Rows  # with early births allowed for, and the groups' own power
+    rows: Rows  # with early births allowed for, and the groups' shares of the power
     median: MedianFit
     posterior: Posterior
 
@@ -147,18 +156,25 @@ class GroupFit:
         residuals = _residuals(layout, rows, start, _WIDE_SD, layout.usual_shares)
         sd = layout.sd(spread.likeliest_log_sd(residuals, spread.terms(scale, start.mean)))
         correlation = _correlation(layout, rows, start, sd)
+        shares = layout.shares(correlation)
+        own_skew = _own_skew(layout, rows, start, sd, shares, layout.curves)
+        skewed = rows.skewed(own_skew.mean, sd)
 
-        found = MedianFit.of(layout.prior, *_normal_equations(layout, rows, start, sd, correlation))
-        residuals = _residuals(layout, rows, found.departure, sd, layout.shares(correlation))
+        found = MedianFit.of(
+            layout.prior, *_normal_equations(layout, skewed, start, sd, correlation)
+        )
+        residuals = _residuals(layout, skewed, found.departure, sd, shares)
         sds = SpreadFit.of(residuals, spread.terms(scale, found.departure.mean))
 
-        p = expit(found.log_bayes_factor + sds.log_bayes_factor - logit(BASELINE_PROBABILITY))
+        log_factor = found.log_bayes_factor + sds.log_bayes_factor + own_skew.log_bayes_factor
+        p = expit(log_factor - logit(BASELINE_PROBABILITY))
         departure = found.departure.or_else(None, p)
         posterior = Posterior(
             departure=departure,
             log_sd=sds.log_sd.or_else(None, p),
             limits_variance=_about(found.departure, departure.mean) + _fine_variance(scale, found),
             power_share=1 + p * (power_share - 1),
+            own_skew=p * own_skew.mean,
             probability=p,
             df=p * (found.df + sds.df),
             correlation=correlation,
@@ -170,7 +186,8 @@ class GroupFit:
         """Each class's chart, and for each group the probability that its classes differ.
 
         `cell` is each row's class, numbered from 0 with no gap, in the order of the groups.
-        The SD within classes needs their medians, and they need it, so each is fitted twice.
+        The SD and the skew within classes need their medians, and they need those, so each is
+        fitted twice. Classes that lie apart can skew their group, and not be skewed themselves.
         """
         rows, whole = self.rows.regrouped(cell), self.posterior
         layout = _Layout.of(self.scale, rows)
@@ -179,14 +196,19 @@ class GroupFit:
         own, log_sd = whole.departure.take(group), whole.log_sd.take(group)
         shares = layout.shares(correlation)
         terms = spread.terms(self.scale, self.median.departure.mean)
+        own_skew, pooled_rows = whole.own_skew[group], Runs.of(group[rows.curve])
         for _ in range(2):
             sd = layout.sd(log_sd.mean)
-            equations = _normal_equations(layout, rows, own, sd, correlation)
+            skewed = rows.skewed(own_skew, sd)
+            equations = _normal_equations(layout, skewed, own, sd, correlation)
             found = ClassFit.of(layout.prior, self.median, groups, *equations)
             own = found.departure
-            residuals = _residuals(layout, rows, own, sd, shares)
+            residuals = _residuals(layout, skewed, own, sd, shares)
             pooled = Residuals(groups.sum(residuals.weights), groups.sum(residuals.squares))
             log_sd = spread.of_classes(residuals, SpreadFit.of(pooled, terms).log_sd.take(group))
+            own_skew = _own_skew(
+                layout, rows, own, layout.sd(log_sd.mean), shares, pooled_rows
+            ).mean[group]
         p = found.probability[group]
         departure = own.or_else(whole.departure.take(group), p)
         fine = _fine_variance(self.scale, self.median)[group]
@@ -195,6 +217,7 @@ class GroupFit:
             log_sd=log_sd.or_else(whole.log_sd.take(group), p),
             limits_variance=_about(own, departure.mean) + fine,
             power_share=whole.power_share[group],
+            own_skew=p * own_skew + (1 - p) * whole.own_skew[group],
             probability=(1 - p) * whole.probability[group] + p * _apart_from_zero(own, log_sd),
             df=whole.df[group] + p,
             correlation=correlation,
@@ -231,23 +254,22 @@ def _with_early_births(layout: _Layout, rows: Rows, start: Moments) -> tuple[Row
 
 
 def _power_share(layout: _Layout, rows: Rows, start: Moments) -> Floats:
-    """b, by one scoring step from its prior mean.
-
-    The baseline's skewness is that of ordinary sizes. The further a median lies above the
-    baseline's, the nearer the prior mean is to 0, which is the log scale.
-    """
     curves, weights = layout.curves, layout.usual_shares
     if layout.scale.measure.skeletal:
         return np.ones(len(curves))
-    centre, total = layout.placement.read(start.mean), curves.sum(weights)
-    above = curves.sum(weights * np.maximum(rows.cv * centre, 0) ** 2) / total
-    expected = 1 / (1 + above / _FAR_LOG_RATIO**2)
+    centre = layout.placement.read(start.mean)
+    expected = skew.expected_share(curves, weights, rows.cv * centre)
     residual = _residual(replace(rows, power=rows.power * expected[rows.curve]), centre, _WIDE_SD)
-    sd = np.sqrt((curves.sum(weights * residual**2) + 1) / (total + 1))[rows.curve]
-    z, effect = np.clip(residual / sd, -_WINSOR_SD, _WINSOR_SD), rows.power * rows.cv * sd
-    slope = curves.sum(weights * effect * z * (3 - z * z) / 2)
-    information = curves.sum(weights * 1.5 * effect**2)
-    return np.clip(expected + slope / (information + _SHARE_SD**-2), *_SHARE_RANGE)
+    sd = np.sqrt((curves.sum(weights * residual**2) + 1) / (curves.sum(weights) + 1))[rows.curve]
+    z = np.clip(residual / sd, -_WINSOR_SD, _WINSOR_SD)
+    return skew.share(curves, weights, z, rows.power * rows.cv * sd, expected)
+
+
+def _own_skew(
+    layout: _Layout, rows: Rows, fit: Moments, sd: Floats, shares: Floats, over: Runs
+) -> OwnSkew:
+    z = _residual(rows, layout.placement.read(fit.mean), sd) / sd
+    return OwnSkew.of(over, shares * rows.can_show_skew, z, rows.power * rows.cv * sd)
 
 
 def _residual(rows: Rows, centre: Floats, sd: Floats | float) -> Floats:

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from auxo.shared.charts.bayes.knots import KNOTS
-from auxo.shared.charts.bayes.mixture import Moments, mixed, posterior_weights
 from auxo.shared.charts.bayes.prior import SIZES_SD, Prior
+from auxo.shared.charts.mixture import Moments, mixed, posterior_weights
 from auxo.shared.core.arrays import Floats
 from auxo.shared.numerics.runs import Runs
 

@@ -72,9 +72,15 @@ class Prior:
     covariances: Floats  # (shapes, k, k) on that basis, at size 1
     probabilities: Floats  # (shapes, sizes)
 
-    @classmethod
-    def on(cls, scale: Scale) -> "Prior":
-        return _prior(scale)
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def on(scale: Scale) -> "Prior":
+        parts = _parts(scale)
+        shapes = np.zeros((len(_SHAPES), KNOTS, KNOTS))
+        for covariance, shape in zip(shapes, _SHAPES.values(), strict=True):
+            covariance += sum(sd**2 * parts[name] for name, sd in shape.sds.items())
+            covariance *= _spanned(np.exp(shape.proportion * scale.log_cv_levelling))
+        return Prior.of(shapes, np.array([shape.probability for shape in _SHAPES.values()]))
 
     @classmethod
     def of(cls, shapes: Floats, probabilities: Floats) -> Self:
@@ -108,22 +114,10 @@ class Prior:
         return self.basis[:, :, None] * self.basis[:, None]
 
 
-@lru_cache(maxsize=16)
-def _prior(scale: Scale) -> Prior:
-    parts = _parts(scale)
-    shapes = np.zeros((len(_SHAPES), KNOTS, KNOTS))
-    for covariance, shape in zip(shapes, _SHAPES.values(), strict=True):
-        covariance += sum(sd**2 * parts[name] for name, sd in shape.sds.items())
-        covariance *= _spanned(np.exp(shape.proportion * scale.evening))
-    return Prior.of(shapes, np.array([shape.probability for shape in _SHAPES.values()]))
-
-
 def _parts(scale: Scale) -> dict[str, Floats]:
     """Covariances (knots, knots), each with a variance near 1 where it acts."""
-    age, bending = (
-        np.minimum(KNOT_YEARS, _GROWN_YEARS),
-        1 if scale.measure.skeletal else _SOFT_TISSUE,
-    )
+    age = np.minimum(KNOT_YEARS, _GROWN_YEARS)
+    bending = 1 if scale.measure.skeletal else _SOFT_TISSUE
     spurt = _HEAD_SPURT if scale.measure.name == "head_circumference" else 1
     unopened = np.exp(-age / np.array(_ONSET_YEARS)[:, None])
     onset = _spanned(*(1 - (1 - _AT_BIRTH) * unopened), *(_AT_BIRTH_SD * unopened)) / len(unopened)
@@ -137,7 +131,7 @@ def _parts(scale: Scale) -> dict[str, Floats]:
         "fast": bending**2 * _matern(_FAST),
         "infancy": bending**2 * _spanned(INFANCY),
         "puberty": spurt**2 * _spanned(timing, final_size),
-        "proportion": _spanned(scale.evening),
+        "proportion": _spanned(scale.log_cv_levelling),
         "sex": _spanned(2 * KNOT_MALE - 1) * (0.75 * onset + 0.25 * _matern(_SLOW)),
     }
 

@@ -64,7 +64,9 @@ def fit_bayes_charts(
     for scale, numbers, rows, chart in _stacks(batch, baseline, sample.scores):
         own, keys = sample.take(rows, chart), [grouping.key(number) for number in numbers]
         fit = own.fit(scale)
-        curves, charts, z[rows] = _finish(scale, own, fit.posterior, [(*k, None) for k in keys])
+        curves, charts, z[rows] = _finish(
+            scale, own, fit.rows, fit.posterior, [(*k, None) for k in keys]
+        )
         classes = _classes(scale, own, fit, keys, grouping.subgroup_names)
         for at, (number, whole) in enumerate(zip(numbers, charts, strict=True)):
             whole.excluded.extend(excluded[number])
@@ -115,6 +117,7 @@ def _stacks(
 def _finish(
     scale: Scale,
     sample: _Sample,
+    rows: Rows,
     posterior: Posterior,
     keys: list[tuple[str | None, str, str | None]],
 ) -> tuple[list[BayesCurves], list[Chart], Floats]:
@@ -124,9 +127,9 @@ def _finish(
     z = found.lms.z(sample.value)
     groups, measures, subgroups = zip(*keys, strict=True)
     columns: list[Iterable[Any]] = [
-        groups, measures, *extents(scores, np.clip(z, -4, 4) * _can_show_skew(sample)),
+        groups, measures, *extents(scores, np.clip(z, -4, 4) * rows.can_show_skew),
         stack.knots.swapaxes(0, 1), stack.power_share.tolist(),
-        (posterior.early_births >= 1).tolist(), subgroups,
+        (posterior.early_births >= 1).tolist(), subgroups, stack.own_skew.tolist(),
     ]  # fmt: skip
     curves = list(map(BayesCurves, *columns))
     differs = posterior.probability > CONVINCING
@@ -154,11 +157,6 @@ def _spread(stack: Stack, scores: BaselineScores) -> Floats:
     in_z = as_cv - np.vecdot(weights, stack.scale.stretch(stack.knots[0]))
     spread: Floats = np.exp(np.median([as_cv, in_z, 0 * as_cv], axis=0))
     return spread
-
-
-def _can_show_skew(sample: _Sample) -> Bools:
-    """The rows that no unknown gestation can have lowered: only they can show a skew."""
-    return ~sample.gestation_unknown | (sample.scores.age_years > 0.5)
 
 
 def _models(
@@ -220,7 +218,8 @@ def _classes(
         (keys[at][0], scale.measure.name, names[s - 1] if s else None)
         for at, s in zip(chart, subgroup, strict=True)
     ]
-    curves, charts, _ = _finish(scale, sample.take(order, cell[order]), posterior, labels)
+    own, rows = sample.take(order, cell[order]), fit.rows.regrouped(cell)
+    curves, charts, _ = _finish(scale, own, rows, posterior, labels)
     found: dict[int, _Classes] = {}
     for at, one, finished in zip(chart.tolist(), curves, charts, strict=True):
         if one.subgroup is not None:

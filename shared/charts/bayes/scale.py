@@ -65,7 +65,7 @@ class Scale:
         return other.baseline is self.baseline and other.measure == self.measure
 
     def lms(self, male: Floats | float, age_years: Floats) -> LMS:
-        """Lengths are taken as Normal, which is what keeps their centiles from falling."""
+        """Lengths start from the Normal, which is what keeps their centiles from falling."""
         lms = self.baseline.lms(self.measure.name, male, age_years)
         return replace(lms, power=np.ones_like(lms.power)) if self.measure.skeletal else lms
 
@@ -91,11 +91,11 @@ class Scale:
         return np.concatenate(power), np.concatenate(cv)
 
     @cached_property
-    def evening(self) -> Floats:
+    def log_cv_levelling(self) -> Floats:
         """At the knots, the log of the factor that would make S the same at every age."""
         log_cv = np.log(self.at_knots[1])
-        evening: Floats = log_cv.mean() - log_cv
-        return evening
+        levelling: Floats = log_cv.mean() - log_cv
+        return levelling
 
     def stretch(self, departure: Floats) -> Floats:
         """At the knots, the log of the size of one baseline z, in units of S, at this departure."""

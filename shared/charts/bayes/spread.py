@@ -13,8 +13,8 @@ from typing import Self
 import numpy as np
 
 from auxo.shared.charts.bayes.knots import KNOT_MALE, KNOT_YEARS, growth_time
-from auxo.shared.charts.bayes.mixture import Moments, mixed, posterior_weights
 from auxo.shared.charts.bayes.scale import Scale
+from auxo.shared.charts.mixture import Moments, mixed, posterior_weights
 from auxo.shared.core.arrays import Floats
 
 _TIME = (growth_time(np.minimum(KNOT_YEARS, 20)) - 1.2) / 1.3  # about standard, over a registry
@@ -94,7 +94,7 @@ def of_classes(residuals: Residuals, pooled: Moments) -> Moments:
 
 def terms(scale: Scale, departure: Floats) -> Floats:
     """The design (charts, knots, terms), about these medians."""
-    fixed = np.column_stack([_TERMS, scale.evening])
+    fixed = np.column_stack([_TERMS, scale.log_cv_levelling])
     stacked = np.broadcast_to(fixed, (len(departure), *fixed.shape))
     return np.concatenate([stacked, scale.stretch(departure)[:, :, None]], axis=2)
 

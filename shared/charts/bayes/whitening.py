@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from auxo.shared.charts.bayes.mixture import posterior_weights
+from auxo.shared.charts.mixture import posterior_weights
 from auxo.shared.charts.visits import information_shares, visits_in_turn
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.numerics.runs import Runs

@@ -7,6 +7,7 @@ The basis lies on a power of age, which is searched for first, on the median cur
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,6 +20,7 @@ from auxo.shared.numerics.smoothing import SmoothingPath, schall_update
 from auxo.shared.numerics.splines import SplineBasis
 
 BASIS = SplineBasis(0.0, 1.0, 23)
+BLOCK_ROWS = 16_384
 _POWERS = np.arange(1, 16) / 10
 _WEEK_YEARS = 0.02
 _BINS = 250
@@ -86,17 +88,46 @@ def search_scale(age_years: Floats, log_value: Floats, bins: Runs) -> tuple[AgeS
 
 
 @dataclass(frozen=True)
-class BinnedRows:
-    """The rows, and narrow age bins that stand in for them where only age matters."""
+class RowBlock:
+    """Few enough rows that their arrays stay in the processor's cache."""
 
     log_value: Floats  # (n,)
     design: csr_array  # (n, k)
+
+    @classmethod
+    def of(cls, position: Floats, log_value: Floats) -> Self:
+        first, local = BASIS.local(position)
+        columns = (first[:, None] + np.arange(4)).ravel().astype(np.int32)
+        starts = np.arange(0, local.size + 1, 4, dtype=np.int32)
+        return cls(log_value, csr_array((local.ravel(), columns, starts), (len(local), BASIS.size)))
+
+    def deviance_and_scores(self, coefficients: Floats) -> tuple[float, Floats]:
+        """The scores (3, n) are the derivatives of each row's log-likelihood in the curves."""
+        power, log_median, log_cv = (self.design @ row for row in coefficients)
+        power = np.where(np.abs(power) < 1e-5, 1e-5, power)  # the formulae divide by it
+        log_ratio, per_cv = self.log_value - log_median, np.exp(-log_cv)
+        z = np.expm1(power * log_ratio) / power * per_cv
+        log_scale = log_cv.sum() + self.log_value.sum()
+        deviance = z @ z + 2 * (log_scale - power @ log_ratio) + len(z) * np.log(2 * np.pi)
+        z_per_cv, excess = z * per_cv, z * z - 1
+        in_power = (z * z - z_per_cv * log_ratio) / power - log_ratio * excess
+        return float(deviance), np.array([in_power, z_per_cv + power * excess, excess])
+
+
+@dataclass(frozen=True)
+class BinnedRows:
+    """The rows, and narrow age bins that stand in for them where only age matters."""
+
+    blocks: list[RowBlock]
     bin_design: Floats  # (n_bins, k)
     bin_sizes: Floats  # (n_bins,)
 
-    @cached_property
-    def transposed(self) -> csr_array:
-        return self.design.T.tocsr()
+    @classmethod
+    def of(cls, position: Floats, log_value: Floats, bins: Runs) -> Self:
+        parts = (slice(at, at + BLOCK_ROWS) for at in range(0, len(position), BLOCK_ROWS))
+        blocks = [RowBlock.of(position[at], log_value[at]) for at in parts]
+        sizes = bins.sizes.astype(np.float64)
+        return cls(blocks, BASIS.design(bins.sum(position) / sizes), sizes)
 
 
 @dataclass(frozen=True)
@@ -105,20 +136,16 @@ class Likelihood:
 
     rows: BinnedRows
     coefficients: Floats  # (3, k)
+    deviance: float
+    score: Floats  # (3k,)
 
-    @cached_property
-    def _terms(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each row's L, log(y/M), log S and z."""
-        power, log_median, log_cv = (self.rows.design @ row for row in self.coefficients)
-        power = np.where(np.abs(power) < 1e-5, 1e-5, power)  # the formulae divide by it
-        log_ratio = self.rows.log_value - log_median
-        return power, log_ratio, log_cv, np.expm1(power * log_ratio) / power * np.exp(-log_cv)
-
-    @cached_property
-    def deviance(self) -> float:
-        power, log_ratio, log_cv, z = self._terms
-        log_scale = log_cv.sum() + self.rows.log_value.sum()
-        return float(z @ z + 2 * (log_scale - power @ log_ratio) + len(z) * np.log(2 * np.pi))
+    @classmethod
+    def at(cls, rows: BinnedRows, coefficients: Floats) -> Self:
+        deviance, score = 0.0, np.zeros(coefficients.shape)
+        for block in rows.blocks:
+            own, scores = block.deviance_and_scores(coefficients)
+            deviance, score = deviance + own, score + scores @ block.design
+        return cls(rows, coefficients, deviance, score.ravel())
 
     @cached_property
     def roughness(self) -> Floats:
@@ -130,16 +157,6 @@ class Likelihood:
         """Each curve's mean information per coefficient."""
         scale: Floats = np.diag(self.information).reshape(3, -1).mean(axis=1)
         return scale
-
-    def row_scores(self) -> Floats:
-        """Each row's derivatives of the log-likelihood in L, log M and log S: (3, n)."""
-        power, log_ratio, log_cv, z = self._terms
-        z_per_cv, excess = z * np.exp(-log_cv), z * z - 1
-        in_power = (z * z - z_per_cv * log_ratio) / power - log_ratio * excess
-        return np.array([in_power, z_per_cv + power * excess, excess])
-
-    def score(self) -> Floats:
-        return np.concatenate([self.rows.transposed @ score for score in self.row_scores()])
 
     @cached_property
     def information(self) -> Floats:
@@ -204,10 +221,10 @@ class PenalisedLikelihood:
         """A Fisher scoring step, halved until it is no worse."""
         start = self.point.coefficients
         step = self.covariance @ (
-            self.point.score() + self.leverage_gradient - self.penalty @ start.ravel()
+            self.point.score + self.leverage_gradient - self.penalty @ start.ravel()
         )
         for halvings in range(_MAX_HALVINGS):
-            point = Likelihood(self.point.rows, start + step.reshape(start.shape) / 2**halvings)
+            point = Likelihood.at(self.point.rows, start + step.reshape(start.shape) / 2**halvings)
             if self.objective(point) <= self.objective(self.point) + 1e-6:
                 return point
         raise _not_converged()
@@ -247,13 +264,13 @@ def maximise(rows: BinnedRows, log_median: Floats) -> tuple[PenalisedLikelihood,
 
 
 def _start(rows: BinnedRows, log_median: Floats) -> Likelihood:
-    cv = np.std(rows.log_value - rows.design @ log_median)
+    cv = np.concatenate([one.log_value - one.design @ log_median for one in rows.blocks]).std()
     if cv < _MIN_CV:
         raise FitError("no_spread", "The values hardly vary at any age, so they have no centiles.")
     flat = np.ones_like(log_median)
-    return Likelihood(rows, np.array([0 * flat, log_median, np.log(cv) * flat]))
+    return Likelihood.at(rows, np.array([0 * flat, log_median, np.log(cv) * flat]))
 
 
 def _not_converged() -> FitError:
-    advice = "Look for gross errors or many equal values, or use `method: lmsz`."
+    advice = "Look for gross errors or many equal values, or use the LMSz method."
     return FitError("no_convergence", f"The LMS curves did not settle. {advice}")

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
-from scipy.special import ndtri
+from scipy.sparse import csr_array
 
+from auxo.shared.charts.extent import BAND_Z
 from auxo.shared.charts.lms.box_cox import (
     BASIS,
+    BLOCK_ROWS,
     AgeScale,
     BinnedRows,
-    PenalisedLikelihood,
+    RowBlock,
     age_bins,
     maximise,
     search_scale,
@@ -44,7 +45,6 @@ _MIN_SPAN_YEARS = 0.05
 _TABLE_ROWS = 121
 _VAGUE_SD = 0.5  # the median's standard error, in SDs
 _FAR_POSITION = 0.075  # from the nearest row: one and a half of the splines' intervals
-_BAND_Z = float(ndtri(0.975))
 
 
 @published_as("LmsStatistics")
@@ -81,13 +81,13 @@ class LmsFit:
         """95% limits (n_curves, n_ages) of the centile curves: the delta method on log values."""
         value = self.segment.at(age_years).value(z[:, None])
         error = self._log_error(z[:, None], age_years)
-        ratio = np.exp(np.minimum(_BAND_Z * error, 20))  # the error is unbounded where a curve ends
+        ratio = np.exp(np.minimum(BAND_Z * error, 20))  # the error is unbounded where a curve ends
         return value / ratio, value * ratio
 
     def margin_of_scores(self, z: Floats, age_years: Floats) -> Floats:
         """Half the width of the 95% limits of scores, each at its own age."""
         lms = self.segment.at(age_years)
-        return _BAND_Z * self._log_error(z, age_years) * (1 + lms.power * lms.cv * z) / lms.cv
+        return BAND_Z * self._log_error(z, age_years) * (1 + lms.power * lms.cv * z) / lms.cv
 
     def _log_error(self, z: Floats, age_years: Floats) -> Floats:
         """The standard error of the log of the centile at z."""
@@ -110,13 +110,16 @@ def fit_lms(age_years: Floats, value: Floats, child: Ints | None = None) -> LmsF
     """
     _check_size(age_years, child)
     order = np.lexsort((value, age_years))
-    age_years, value = age_years[order], value[order]
-    bins = age_bins(age_years)
-    scale, log_median = search_scale(age_years, np.log(value), bins)
+    unsorted, age_years, value = (age_years, value), age_years[order], value[order]
+    bins, log_value = age_bins(age_years), np.log(value)
+    scale, log_median = search_scale(age_years, log_value, bins)
     position = scale.position(age_years)
-    found, convergence = maximise(_binned(position, value, bins), log_median)
+    found, convergence = maximise(BinnedRows.of(position, log_value, bins), log_median)
     loose = found.for_bands()
-    covariance = loose.covariance if child is None else _sandwich_covariance(loose, child[order])
+    covariance = loose.covariance
+    if child is not None and np.bincount(child).max() > 1:
+        spread = _spread_of_scores(found.point.coefficients, scale, *unsorted, child)
+        covariance = covariance @ (spread + loose.penalty) @ covariance  # the sandwich
     segment, errors = _tabulate(scale, found.point.coefficients, covariance)
     lms, sparse = segment.at(age_years), _sparse(position, segment, errors)
     checks, (df_l, df_m, df_s) = diagnose(age_years, lms.z(value), found.df), found.df.tolist()
@@ -139,25 +142,19 @@ def _check_size(age_years: Floats, child: Ints | None) -> None:
         raise FitError("too_few_ages", f"The LMS method needs a range of ages. {USE_LMSZ}")
 
 
-def _binned(position: Floats, value: Floats, bins: Runs) -> BinnedRows:
-    first, local = BASIS.local(position)
-    columns, rows = (first[:, None] + np.arange(4)).ravel(), np.arange(len(value) + 1) * 4
-    design = csr_array((local.ravel(), columns, rows), shape=(len(value), BASIS.size))
-    bin_design = BASIS.design(bins.sum(position) / bins.sizes)
-    sizes = bins.sizes.astype(np.float64)
-    return BinnedRows(np.log(value), design, bin_design, sizes)
-
-
-def _sandwich_covariance(found: PenalisedLikelihood, child: Ints) -> Floats:
-    """The sandwich covariance, from the sum of each child's scores."""
-    if np.bincount(child).max() == 1:
-        return found.covariance
-    design, rows = found.point.rows.design, np.arange(len(child))
-    sums = hstack(
-        [csr_array((score, (child, rows))) @ design for score in found.point.row_scores()]
-    )
-    spread: Floats = (sums.T @ sums).toarray() + found.penalty
-    return found.covariance @ spread @ found.covariance
+def _spread_of_scores(
+    coefficients: Floats, scale: AgeScale, age_years: Floats, value: Floats, child: Ints
+) -> Floats:
+    """Σ ss' over the children, where s (3k,) is the sum of a child's scores."""
+    order, spread = np.argsort(child, kind="stable"), np.zeros((coefficients.size,) * 2)
+    cuts = np.unique(child[order].searchsorted(child[order[::BLOCK_ROWS]]))
+    for rows in np.split(order, cuts[1:]):
+        block = RowBlock.of(scale.position(age_years[rows]), np.log(value[rows]))
+        by_child = np.arange(len(rows)), np.append(Runs.of(child[rows]).starts, len(rows))
+        _, scores = block.deviance_and_scores(coefficients)
+        sums = np.hstack([(csr_array((one, *by_child)) @ block.design).toarray() for one in scores])
+        spread += sums.T @ sums
+    return spread
 
 
 def _tabulate(scale: AgeScale, coefficients: Floats, covariance: Floats) -> tuple[Segment, Floats]:

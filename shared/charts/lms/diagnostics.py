@@ -25,6 +25,12 @@ USE_LMSZ = "The LMSz method, which borrows its shape from a baseline, needs far 
 _AMPLE_ROWS = 1_000
 
 _MISFIT_P = 0.001
+_MISFITS: dict[Moment, str] = {
+    "mean": "the median changes faster",
+    "variance": "the spread changes faster",
+    "skewness": "the measurements are more lopsided",
+    "kurtosis": "extreme measurements are commoner or rarer",
+}
 
 
 @published_as("CentileShare")
@@ -153,8 +159,8 @@ def kurtosis_z(kurtosis: Floats, n: Floats) -> Floats:
 
 def sample_notices(lms: LMS, value: Floats) -> Iterator[Notice]:
     if len(value) < _AMPLE_ROWS:
-        message = "With so few measurements the outer LMS centiles are uncertain."
-        yield Notice("small_for_lms", f"{message} {USE_LMSZ}")
+        message = f"With under {_AMPLE_ROWS:,} measurements the outer centiles are uncertain."
+        yield Notice("small_for_lms", f"{message} The default kind of chart needs far fewer.")
     if is_gross_on(lms, value).any():
         message = "Cleaning was turned off, and some measurements lie far outside the centiles."
         yield Notice("outliers_kept", f"{message} They bend the curves: check them for errors.")
@@ -170,5 +176,6 @@ def curve_notices(sparse_years: Floats, diagnostics: LmsDiagnostics) -> Iterator
         )
     tests = diagnostics.q_statistics
     if failed := [t.moment for t in tests if t.p_value is not None and t.p_value < _MISFIT_P]:
-        message = f"At some ages the z-scores are not standard Normal in: {', '.join(failed)}."
-        yield Notice("lms_misfit", f"{message} See the worm plot and Q statistics.")
+        faults = ", and ".join(_MISFITS[moment] for moment in failed)
+        message = f"At some ages, {faults} than the LMS curves allow."
+        yield Notice("lms_misfit", f"{message} The worm plot shows how far out the centiles are.")

@@ -72,11 +72,11 @@ def half_span(youngest: Floats | float, oldest: Floats | float) -> Floats:
     return half
 
 
-def design_and_z(scores: BaselineScores, splines: bool) -> Floats:
+def design_and_z(scores: BaselineScores, splines: bool, rows: Ints | slice = slice(None)) -> Floats:
     """The design with z below it: (p + 1, rows)."""
-    chart = scores.charts.index
-    scaled = position(scores.age_years, scores.youngest[chart], scores.oldest[chart])
-    return np.concatenate([design(scaled, scores.male, splines), scores.z[None]])
+    chart = scores.charts.index[rows]
+    scaled = position(scores.age_years[rows], scores.youngest[chart], scores.oldest[chart])
+    return np.concatenate([design(scaled, scores.male[rows], splines), scores.z[None, rows]])
 
 
 _ROWS_PER_COEFFICIENT = 2.5
@@ -124,10 +124,8 @@ def faults_after_fitting(coefficients: Floats, covariance: Floats, converged: Bo
     of_log_sd = _variance(covariance[:, LOG_SD, LOG_SD], corners[LOG_SD])
     mean = coefficients[:, MEAN] @ corners
     of_mean = _variance(covariance[:, MEAN, MEAN], corners)
-    extreme, undetermined = (
-        _sd_is_extreme(log_sd, of_log_sd),
-        _mean_is_undetermined(mean, of_mean, log_sd),
-    )
+    extreme = _sd_is_extreme(log_sd, of_log_sd)
+    undetermined = _mean_is_undetermined(mean, of_mean, log_sd)
     faults = np.array([~converged, extreme, undetermined])
     return np.where(faults.any(axis=0), len(_NEEDS) + faults.argmax(axis=0), ADMISSIBLE)
 
@@ -145,9 +143,8 @@ def _mean_is_undetermined(mean: Floats, variance: Floats, log_sd: Floats) -> Boo
     precision = np.exp(-2 * np.clip(log_sd, -50, 50))
     relative_variance = np.abs(variance) * precision
     far = (mean - mean.mean(axis=1, keepdims=True)) ** 2 * precision > _FAR_SD**2
-    found: Bools = (~(relative_variance < _UNKNOWN_SD**2) | (far & (relative_variance > 1))).any(
-        axis=1
-    )
+    unknown = ~(relative_variance < _UNKNOWN_SD**2)
+    found: Bools = (unknown | (far & (relative_variance > 1))).any(axis=1)
     return found
 
 

@@ -4,9 +4,9 @@ One child's z-scores correlate through a lasting part, a part that fades with ti
 first-order autoregression) and noise. A Kalman filter gives their likelihood in linear time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,8 +14,10 @@ from scipy.special import expit
 
 from auxo.shared.charts.baseline_scores import BaselineScores
 from auxo.shared.charts.lmsz.candidates import (
+    BENDS,
     LOG_SD,
     MEAN,
+    MEAN_TERMS,
     SD_TERMS,
     design_and_z,
 )
@@ -38,8 +40,10 @@ _DIFFERENCE_STEP = 1e-6  # for the finite differences in the correlation's param
 _DIFFERENCE_STEPS = (
     _DIFFERENCE_STEP * np.eye(CORRELATION_TERMS, CORRELATION_TERMS + 1)[..., None, None]
 )
-_OWN_GAINS = (slice(-1), slice(-1, None))  # of the perturbed columns, and of the others
 _CELLS_PER_VISIT, _MAX_CELLS = 2_000, 200_000  # rows × problems filtered at once
+_BLOCK_ROWS, _LEAST_WIDTH = 16_000, 256  # a block's rows, and its rows for each visit, at least
+_THINNING = 25  # one block in so many gives a search its start
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # deals children out evenly, whatever pattern their order has
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,11 @@ class IndependentRows:
     def of(
         cls, scores: BaselineScores, splines: bool = False, counts: Floats | float = 1.0
     ) -> Self:
-        charts, flat = scores.charts, design_and_z(scores, splines)
-        columns = np.zeros((len(charts), len(flat), charts.sizes.max()))
-        columns[charts.index, :, charts.position] = flat.T
+        charts, width = scores.charts, MEAN_TERMS + BENDS * splines + 1
+        columns = np.zeros((len(charts), width, charts.sizes.max()))
+        for start in range(0, len(scores.z), _BLOCK_ROWS):
+            at = slice(start, start + _BLOCK_ROWS)
+            columns[charts.index[at], :, charts.position[at]] = design_and_z(scores, splines, at).T
         padded = np.zeros_like(columns[:, 0])
         padded[charts.index, charts.position] = counts
         return cls(columns, np.matvec(columns[:, LOG_SD], padded), padded)
@@ -165,6 +171,56 @@ class RepeatedVisits:
 
     With J and L the derivatives of e and l, the Hessian is taken as 2 (J'J + L'L), whose
     expectation is the Fisher information's. A point starts with the correlation's parameters.
+    The children of a large chart are dealt into blocks that fit the processor's cache.
+    """
+
+    blocks: list["_VisitGrid"]
+    weight: float = 1.0  # of each row
+
+    @classmethod
+    def of(cls, scores: BaselineScores, splines: bool = False) -> Self:
+        children = scores.children
+        count = len(scores.z) // max(_BLOCK_ROWS, _LEAST_WIDTH * children.sizes.max())
+        if count < 2 or len(scores.charts) > 1:
+            return cls([_VisitGrid.of(scores, design_and_z(scores, splines))])
+        block = (children.index * _GOLDEN_RATIO % 1 * count).astype(np.int64)
+        order = np.argsort(block, kind="stable")
+        dealt = np.split(order, Runs.of(block[order]).starts[1:])
+        columns = partial(design_and_z, scores, splines)
+        return cls([_VisitGrid.of(scores.take(rows), columns(rows)) for rows in dealt])
+
+    def thinned(self) -> Self:
+        """A few of the blocks, weighted to stand for all of them."""
+        blocks = self.blocks[::_THINNING]
+        return type(self)(blocks, len(self.blocks) / len(blocks))
+
+    def __call__(self, points: Floats, chart: Ints, candidate: Ints) -> Quadratic:
+        sums = self._summed(_VisitGrid.derivatives, points, chart)
+        return _quadratic(*(self.weight * one for one in sums))
+
+    def normal_equations(self, points: Floats, chart: Ints) -> tuple[Floats, Floats]:
+        """X'X and X'r of the mean's columns and its residuals, whitened at each point."""
+        (products,) = self._summed(_VisitGrid.cross_products, points, chart)
+        return products[:, :-1, :-1], products[:, :-1, -1]
+
+    def _summed(
+        self, sums: Callable[..., tuple[Floats, ...]], points: Floats, chart: Ints
+    ) -> list[Floats]:
+        totals: list[Floats] = []
+        for block in self.blocks:
+            cells = min(_CELLS_PER_VISIT * len(block.visits), _MAX_CELLS)
+            step = max(1, cells // len(block.gaps_years))
+            starts = range(0, len(points), step)
+            parts = [sums(block, points[at : at + step], chart[at : at + step]) for at in starts]
+            own = list(map(np.concatenate, zip(*parts, strict=True)))
+            totals = list(map(np.add, totals, own)) if totals else own
+        return totals
+
+
+@dataclass(frozen=True)
+class _VisitGrid:
+    """Whole children's rows by visit. Those with more visits come first, so that a child has the
+    same place at each of its visits.
     """
 
     columns: Floats  # (p + 1, slots, charts): the design and z, padded with zeros
@@ -172,8 +228,7 @@ class RepeatedVisits:
     visits: list[slice]  # the slots of all first visits, of all second visits, and so on
 
     @classmethod
-    def of(cls, scores: BaselineScores, splines: bool = False) -> Self:
-        """Children with more visits come first, so a child has one place at all of its visits."""
+    def of(cls, scores: BaselineScores, columns: Floats) -> Self:
         chart, children = scores.charts.index, scores.children
         owner = chart[children.starts]
         place = np.empty(len(children), np.int64)
@@ -181,47 +236,49 @@ class RepeatedVisits:
         widths = np.zeros(children.sizes.max(), np.int64)
         np.maximum.at(widths, children.position, place[children.index] + 1)
         ends = np.cumsum(widths)
-        flat = np.vstack([design_and_z(scores, splines), scores.gaps_years])
+        flat = np.vstack([columns, scores.gaps_years])
         padded = np.zeros((len(flat), ends[-1], len(scores.charts)))
         padded[:, (ends - widths)[children.position] + place[children.index], chart] = flat
         return cls(padded[:-1], padded[-1], list(map(slice, ends - widths, ends)))
 
-    def __call__(self, points: Floats, chart: Ints, candidate: Ints) -> Quadratic:
-        cells = min(_CELLS_PER_VISIT * len(self.visits), _MAX_CELLS)
-        step = max(1, cells // len(self.gaps_years))
-        parts = [
-            self._evaluate(points[start : start + step], chart[start : start + step])
-            for start in range(0, len(points), step)
-        ]
-        return Quadratic(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def _evaluate(self, points: Floats, chart: Ints) -> Quadratic:
-        columns, coefficients = (
-            self.columns.take(chart, axis=2),
-            points.T[CORRELATION_TERMS:].copy(),
-        )
-        x, present = columns[:-1], columns[0]
-        log_sd = np.einsum("knm,km->nm", x[LOG_SD], coefficients[LOG_SD])
-        scale = np.exp(-log_sd)
-        residual = (columns[-1] - np.einsum("knm,km->nm", x, coefficients[MEAN])) * scale
+    def derivatives(self, points: Floats, chart: Ints) -> tuple[Floats, Floats, Floats]:
+        """J'J, L'L and Σ 2 l + log 2π, for each problem."""
+        x, log_sd, scale, residual = self._standardised(points, chart)
+        present = x[0]
         innovations = np.empty((points.shape[1], *present.shape))  # becomes -J
         perturbed, plain = innovations[:CORRELATION_TERMS], innovations[CORRELATION_TERMS:]
         perturbed[:] = residual
         np.multiply(x[LOG_SD], residual, out=plain[LOG_SD])
         np.multiply(x, scale, out=plain[MEAN])
-        sds = self._whiten(perturbed, plain, self._gains(points, chart), present)
+        gains = list(self._gains(points, chart, _DIFFERENCE_STEPS))
+        self._whiten(perturbed, gains, slice(-1), present)
+        self._whiten(plain, gains, slice(-1, None), present)
+        sds = np.concatenate([gain.sd for gain in gains], axis=1)
         perturbed[:] = (plain[0] - perturbed) / _DIFFERENCE_STEP
-        spreads = np.concatenate(
-            [(sds[:-1] / sds[-1] - 1) * (present / _DIFFERENCE_STEP), x[LOG_SD]]
-        )  # L
+        of_correlation = (sds[:-1] / sds[-1] - 1) * (present / _DIFFERENCE_STEP)
+        spreads = np.concatenate([of_correlation, x[LOG_SD]])  # L
         scales = (2 * (np.log(sds[-1]) + log_sd) + _LOG_2PI) * present
-        return _quadratic(_gram(innovations), _gram(spreads), scales.sum(axis=0))
+        return _gram(innovations), _gram(spreads), scales.sum(axis=0)
 
-    def _gains(self, points: Floats, chart: Ints) -> Iterator[_KalmanGain]:
+    def cross_products(self, points: Floats, chart: Ints) -> tuple[Floats]:
+        x, _, scale, residual = self._standardised(points, chart)
+        columns = np.concatenate([x * scale, residual[None]])
+        gains = self._gains(points, chart, _DIFFERENCE_STEPS[:, -1:])
+        self._whiten(columns, gains, slice(None), x[0])
+        return (_gram(columns),)
+
+    def _standardised(self, points: Floats, chart: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+        """The design, log SD, 1 / SD and standardised residual, each (..., slots, problems)."""
+        columns = self.columns.take(chart, axis=2)
+        x, coefficients = columns[:-1], points.T[CORRELATION_TERMS:].copy()
+        log_sd = np.einsum("knm,km->nm", x[LOG_SD], coefficients[LOG_SD])
+        scale = np.exp(-log_sd)
+        residual = (columns[-1] - np.einsum("knm,km->nm", x, coefficients[MEAN])) * scale
+        return x, log_sd, scale, residual
+
+    def _gains(self, points: Floats, chart: Ints, steps: Floats) -> Iterator[_KalmanGain]:
         """The state is the child's lasting and fading parts, and starts at their variances."""
-        lasting, fading, years = correlation_parts(
-            points.T[:CORRELATION_TERMS, None, None] + _DIFFERENCE_STEPS
-        )
+        lasting, fading, years = correlation_parts(points.T[:CORRELATION_TERMS, None, None] + steps)
         noise, gaps = 1 - lasting - fading, self.gaps_years.take(chart, axis=1)
         of_lasting, shared, explained = lasting, np.zeros_like(fading), np.zeros_like(fading)
         for visit in self.visits:
@@ -240,21 +297,17 @@ class RepeatedVisits:
             explained += gain.fading * with_fading
 
     def _whiten(
-        self, perturbed: Floats, plain: Floats, gains: Iterator[_KalmanGain], present: Floats
-    ) -> Floats:
-        """Turn both into standardised innovations in place, and return the innovations' SDs."""
-        sds = np.empty((CORRELATION_TERMS + 1, *present.shape))
-        states = [np.zeros((2, *part[:, self.visits[0]].shape)) for part in (perturbed, plain)]
+        self, values: Floats, gains: Iterable[_KalmanGain], runs: slice, present: Floats
+    ) -> None:
+        """Turn `values` into standardised innovations in place, by the gains of those `runs`."""
+        state = np.zeros((2, *values[:, self.visits[0]].shape))
         for visit, gain in zip(self.visits, gains, strict=True):
-            sds[:, visit], scale = gain.sd, present[visit] / gain.sd
-            for values, state, at in zip((perturbed, plain), states, _OWN_GAINS, strict=True):
-                innovation, (lasting, fading) = values[:, visit], state[:, :, : scale.shape[1]]
-                fading *= gain.carried[at]
-                innovation -= lasting + fading
-                lasting += gain.lasting[at] * innovation
-                fading += gain.fading[at] * innovation
-                innovation *= scale[at]
-        return sds
+            innovation, (lasting, fading) = values[:, visit], state[:, :, : gain.sd.shape[1]]
+            fading *= gain.carried[runs]
+            innovation -= lasting + fading
+            lasting += gain.lasting[runs] * innovation
+            fading += gain.fading[runs] * innovation
+            innovation *= present[visit] / gain.sd[runs]
 
 
 def _gram(columns: Floats) -> Floats:

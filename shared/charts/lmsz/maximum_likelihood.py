@@ -7,12 +7,11 @@ chart needs the spread between children. It comes from the rows taken singly, ea
 information.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
-from scipy.special import softmax
 
 from auxo.shared.charts.baseline_scores import BaselineScores
 from auxo.shared.charts.lmsz.candidates import (
@@ -38,25 +37,30 @@ from auxo.shared.charts.lmsz.deviance import (
     RepeatedVisits,
     information_weights,
 )
+from auxo.shared.charts.mixture import mixed, posterior_weights
 from auxo.shared.charts.options import ChartOptions
 from auxo.shared.core.arrays import Bools, Floats, Ints
-from auxo.shared.numerics.newton import Quadratic, both, inverse, minimise_each, newton_step
+from auxo.shared.numerics.newton import (
+    Quadratic,
+    both,
+    diagonal,
+    inverse,
+    minimise_each,
+    newton_step,
+)
 from auxo.shared.numerics.runs import Runs
 from auxo.shared.numerics.smoothing import SmoothingPath
 
 Criterion: TypeAlias = Literal["bic", "aic"]
-_NO_BEND_DF = 0.05
-
 Deviance: TypeAlias = IndependentRows | RepeatedVisits
+
 _TOLERANCE, _CORRELATED_TOLERANCE = 2e-3, 1e-2  # in deviance; a last step gains most of it
+_TOLERANCE_PER_ROW = 2e-7  # the deviance of a huge chart is sought to six or seven digits
 _PENALTIES = np.logspace(-2, 7, 91)
 _SMOOTHING_ROUNDS = 4
-
+_NO_BEND_DF = 0.05  # a spline that adds fewer is straight
 _SETTLED_DF = 0.1  # a spline whose df moved further in the last round has not converged
-_CORRELATION, _LOG_SD = (
-    slice(CORRELATION_TERMS),
-    slice(CORRELATION_TERMS, CORRELATION_TERMS + SD_TERMS),
-)
+_LOG_SD = slice(CORRELATION_TERMS, CORRELATION_TERMS + SD_TERMS)
 
 
 @dataclass(frozen=True)
@@ -99,11 +103,8 @@ class Candidates:
         That is Σ w (V + dd'), with V a candidate's own covariance and d its distance from the
         average (Burnham and Anderson's unconditional variance).
         """
-        weights = softmax(-self.score("aic") / 2, axis=1)
-        average = np.vecmat(weights, self.coefficients)
-        apart = self.coefficients - average[:, None]
-        within = np.einsum("gc,gcij->gij", weights, self.covariance)
-        return average, within + (apart.mT * weights[:, None]) @ apart
+        weights, _ = posterior_weights(-self.score("aic") / 2)
+        return mixed(weights, self.coefficients, self.covariance)
 
 
 def fit_candidates(scores: BaselineScores, options: ChartOptions) -> Candidates:
@@ -147,7 +148,8 @@ class CandidateFits:
     likelihood: Deviance
     chart: Ints
     candidate: Ints
-    held: tuple[slice, ...] = ()  # the stretches of a point that stay where they start
+    held: slice = field(default_factory=lambda: slice(0))  # of a point: it stays as it starts
+    tolerance: float = _TOLERANCE
 
     @property
     def extra(self) -> int:
@@ -158,9 +160,10 @@ class CandidateFits:
         own, bends = slice(self.extra, None), slice(self.extra + LINEAR_TERMS, None)
         free, ridge = self._free(start.shape[1]), np.zeros(start.shape)
         ridge[:, : self.extra], ridge.T[bends] = RIDGE, penalty
-        tolerance = _CORRELATED_TOLERANCE if self.extra else _TOLERANCE
         steps = np.zeros(len(start), np.int64)
-        found = minimise_each(partial(self._deviance, steps), start, free, ridge * free, tolerance)
+        found = minimise_each(
+            partial(self._deviance, steps), start, free, ridge * free, self.tolerance
+        )
         parameters = np.full((len(start), CORRELATION_TERMS), np.nan)
         parameters[:, : self.extra] = found.point[:, : self.extra]
         return Estimates(
@@ -200,8 +203,7 @@ class CandidateFits:
     def _free(self, width: int) -> Bools:
         free = np.ones((len(self.chart), width), bool)
         free[:, self.extra :] = FREE[self.candidate, : width - self.extra]
-        for stretch in self.held:
-            free[:, stretch] = False
+        free[:, self.held] = False
         return free
 
 
@@ -222,7 +224,9 @@ def _with_splines(
     if not len(twins):
         return [lines]
     likelihood = straight.likelihood.of(scores, splines=True)
-    curved = CandidateFits(likelihood, lines.chart[twins], bent[twins], straight.held)
+    curved = replace(
+        straight, likelihood=likelihood, chart=lines.chart[twins], candidate=bent[twins]
+    )
     point = np.hstack([lines.correlation[:, : straight.extra], lines.coefficients])
     return [lines, curved.solve_with_smoothing(np.pad(point[twins], ((0, 0), (0, BENDS))))]
 
@@ -268,14 +272,17 @@ def _fit_means(scores: BaselineScores, wanted: Bools) -> list[Estimates]:
     constant[:, 1::SD_FORMULAE] = wanted[:, ::SD_FORMULAE]
     chart, candidate = np.nonzero(constant[:, :LINEAR_CANDIDATES])
     start = _least_squares(IndependentRows.of(scores), chart, candidate)
-    straight = CandidateFits(RepeatedVisits.of(scores), chart, candidate, held=(_LOG_SD,))
-    return _with_splines(
-        scores, constant, straight, np.pad(start, ((0, 0), (CORRELATION_TERMS, 0)))
-    )
+    start, visits = np.pad(start, ((0, 0), (CORRELATION_TERMS, 0))), RepeatedVisits.of(scores)
+    tolerance = max(_CORRELATED_TOLERANCE, _TOLERANCE_PER_ROW * len(scores.z))
+    straight = CandidateFits(visits, chart, candidate, _LOG_SD, tolerance)
+    if len(visits.blocks) > 1:  # most of the way is found on a sample of the children
+        rough = replace(straight, likelihood=visits.thinned()).solve(start)
+        start = np.hstack([rough.correlation, rough.coefficients])
+    return _with_splines(scores, constant, straight, start)
 
 
 def _fit_sds(scores: BaselineScores, wanted: Bools, means: Estimates, weights: Floats) -> Estimates:
-    """Give each mean each of its SDs, and reweight the mean by that SD.
+    """Give each mean each of its SDs, and refit the mean with that SD.
 
     The deviance is the mean's, plus the change that the SD makes in that of the single rows.
     """
@@ -285,21 +292,38 @@ def _fit_sds(scores: BaselineScores, wanted: Bools, means: Estimates, weights: F
     rows = IndependentRows.of(scores, k > LINEAR_TERMS, weights)
     constant = rows(means.coefficients, means.chart, means.candidate).value
     start = means.coefficients[parent] * FREE[candidate, :k]
-    sds = CandidateFits(rows, chart, candidate, held=(MEAN,)).solve(start)
+    sds = CandidateFits(rows, chart, candidate, held=MEAN).solve(start)
     start = np.where(sds.converged[:, None], sds.coefficients, start)
-    visits = RepeatedVisits.of(scores, k > LINEAR_TERMS)
-    found = CandidateFits(visits, chart, candidate, held=(_CORRELATION, _LOG_SD)).solve(
-        np.hstack([means.correlation[parent], start]), means.penalty[parent]
+    del rows  # a large chart's columns are not held twice
+    correlation, penalty = means.correlation[parent], means.penalty[parent]
+    visits, covariance = RepeatedVisits.of(scores, k > LINEAR_TERMS), sds.covariance.copy()
+    equations = visits.normal_equations(np.hstack([correlation, start]), chart)
+    start[:, MEAN], covariance[:, MEAN, MEAN] = _penalised_step(
+        start[:, MEAN], FREE[candidate, SD_TERMS:k], penalty, *equations
     )
-    return replace(
-        found,
-        covariance=found.covariance + sds.covariance,
+    return Estimates(
+        chart,
+        candidate,
+        start,
+        covariance,
+        correlation,
+        penalty,
         deviance=(means.deviance - constant)[parent] + sds.deviance,
-        df=(means.df - STRAIGHT_DF[means.candidate])[parent] + found.df,
-        converged=means.converged[parent] & sds.converged & found.converged,
-        steps=means.steps[parent] + sds.steps + found.steps,
+        df=(means.df - STRAIGHT_DF[means.candidate])[parent] + sds.df,
+        converged=means.converged[parent] & sds.converged,
+        steps=means.steps[parent] + sds.steps + 1,
         smoothness_settled=(means.converged & means.smoothness_settled)[parent],
     )
+
+
+def _penalised_step(
+    mean: Floats, free: Bools, penalty: Floats, gram: Floats, cross: Floats
+) -> tuple[Floats, Floats]:
+    """Generalised least squares from the residuals about `mean`: the mean and its covariance."""
+    ridge = np.outer(penalty, np.arange(mean.shape[1]) >= MEAN_TERMS)
+    diagonal(gram)[...] += ridge
+    covariance = 2 * inverse(2 * gram * both(free), free)
+    return mean + np.matvec(covariance, cross - ridge * mean), covariance
 
 
 def _prefer_straight_twins(candidates: Candidates) -> None:
@@ -311,10 +335,8 @@ def _prefer_straight_twins(candidates: Candidates) -> None:
 
 
 def _record(candidates: Candidates, chart: Ints, fits: Estimates) -> None:
-    fault, k = (
-        faults_after_fitting(fits.coefficients, fits.covariance, fits.converged),
-        fits.coefficients.shape[1],
-    )
+    fault = faults_after_fitting(fits.coefficients, fits.covariance, fits.converged)
+    k = fits.coefficients.shape[1]
     candidates.fault[chart, fits.candidate] = fault
     candidates.deviance[chart, fits.candidate] = np.where(fits.converged, fits.deviance, np.nan)
     candidates.df[chart, fits.candidate] = fits.df

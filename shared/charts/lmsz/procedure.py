@@ -32,6 +32,7 @@ from auxo.shared.references.table import LmsReference
 
 # Beyond these, sampling error is no thicker than the line that is drawn.
 _MOST_COMPARED_ROWS, _MOST_COMPARED_CHILDREN = 50_000, 2_500
+_BLOCK_ROWS = 16_384
 _DECIMALS = 4
 _CODES = np.array([*(fault.code for fault in FAULTS), None])  # ADMISSIBLE is the last
 _MESSAGES = np.array([*(fault.message for fault in FAULTS), None])
@@ -133,9 +134,12 @@ def chosen_curves(
     """The chart of each group and measure in `keys`, and each row's z on its chart."""
     chosen = candidates.coefficients[candidates.best(criterion)]
     averaged, covariance = candidates.averaged()
-    design = terms.design_and_z(scores, chosen.shape[1] > terms.LINEAR_TERMS)[:-1]
-    mean, sd = terms.mean_and_sd(chosen[scores.charts.index], design)
-    z = (scores.z - mean) / sd
+    z = np.empty(len(scores.z))
+    for start in range(0, len(z), _BLOCK_ROWS):
+        at = slice(start, start + _BLOCK_ROWS)
+        design = terms.design_and_z(scores, chosen.shape[1] > terms.LINEAR_TERMS, at)[:-1]
+        mean, sd = terms.mean_and_sd(chosen[scores.charts.index[at]], design)
+        z[at] = (scores.z[at] - mean) / sd
     columns = (drift(scores, z), chosen, averaged, covariance[:, *np.triu_indices(chosen.shape[1])])
     fields = zip(keys, *extents(scores, z), *(column.tolist() for column in columns), strict=True)
     return [LmszCurves(*key, *rest) for key, *rest in fields], z

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from auxo.shared.charts.baseline_scores import AGE_BANDS
-from auxo.shared.charts.extent import BEYOND, Extent
+from auxo.shared.charts.extent import BEYOND, MARGIN, Extent
 from auxo.shared.charts.lmsz import candidates
 from auxo.shared.charts.lmsz.candidates import MIN_OF_EACH_SEX
 from auxo.shared.cohort.cohort import SEXES, Sex
@@ -19,7 +19,6 @@ from auxo.shared.core.notices import Notice
 from auxo.shared.references.reference import Centiles
 from auxo.shared.references.table import LmsReference
 
-_MARGIN = 0.05  # of the span of the ages seen
 _BLOCK_ROWS = 4_096
 _NOTABLE_DRIFT, _DRIFT_Z = 0.4, 3.3
 _CURVED = Notice(
@@ -130,7 +129,7 @@ def scores_with_limits(
 
 def _clamped(position: Floats) -> Floats:
     """A trend is followed only to the margin of the ages seen, so that it cannot run away."""
-    return np.clip(position, -1 - 2 * _MARGIN, 1 + 2 * _MARGIN)
+    return np.clip(position, -1 - 2 * MARGIN, 1 + 2 * MARGIN)
 
 
 @cache

@@ -1,5 +1,6 @@
 """The chart job: a growth chart for each group and measure."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from auxo.shared.charts.options import ChartOptions
 from auxo.shared.charts.results import Chart, ChartPiece, ChartResult, Specificity
 from auxo.shared.charts.specificity import specificity_tallies
 from auxo.shared.charts.summary import against
+from auxo.shared.cohort.cohort import Cohort
 from auxo.shared.core import codec
 from auxo.shared.core.arrays import Ints
 from auxo.shared.core.errors import InputError
@@ -40,6 +42,7 @@ _MOST_PARTS = 24  # each passes once over all rows, so with no limit time would 
 _MOST_VALUES = 400_000  # of one group in one part, but for those of a single chart
 _MOST_CLASSES = 1_000  # of one group: they are fitted together, in about 80 kB each
 _NEWBORN_YEARS = 0.25  # while gestation decides most of a baby's size
+_DISORDER_COLUMN = re.compile(r"(?i)(?<![a-z])(gene|disorder|syndrome|diagnosis)(?![a-z])")
 _REPEATS_COST, _SPLINES_COST, _LMS_COST = 6, 15, 10
 
 
@@ -119,7 +122,16 @@ def _notices(task: Task[ChartOptions]) -> list[Notice]:
     cohort = task.cohort
     undated = np.isnan(cohort.gestation_weeks) & (cohort.age_years < _NEWBORN_YEARS)
     allowed_for = task.options.is_bayes and bool(undated.any())
-    return [*task.prepared(_grouping).notices(), *[GESTATION_UNKNOWN] * allowed_for]
+    notices = [*task.prepared(_grouping).notices(), *[GESTATION_UNKNOWN] * allowed_for]
+    return notices if task.options.group_by else [*notices, *_pooled(cohort, task.options)]
+
+
+def _pooled(cohort: Cohort, options: ChartOptions) -> Iterator[Notice]:
+    for name in cohort.others.column_names:
+        likely = _DISORDER_COLUMN.search(name) and name != options.subgroup_by
+        if likely and len(cohort.others[name].drop_null().unique()) > 1:
+            message = f"The charts pool children who differ in “{name}”. To part them, group by it."
+            yield Notice("groups_pooled", message)
 
 
 def _is_lms(task: Task[ChartOptions]) -> bool:

@@ -26,6 +26,15 @@ from auxo.shared.reports.views.chart_tables import ChartOutput
 
 _MAX_IN_FULL, _SHOWN_OF_MANY, _BEST_CANDIDATES = 12, 4, 5
 
+_WORDS = {
+    "n": "measurements",
+    "power": "power of age",
+    "df": "degrees of freedom",
+    "df_l": "of the skewness",
+    "df_m": "of the median",
+    "df_s": "of the spread",
+    "z": "z-score",
+}
 _TABLES = {
     "charts": tables.summary,
     "centiles": tables.centiles,
@@ -78,7 +87,7 @@ def _report(options: ChartOptions, output: ChartOutput, selection: Selection) ->
         if chart.model:
             sections.append(_lmsz_section(panels, chart.model, own, options))
         else:
-            sections.append(_lms_section(panels, own))
+            sections.append(_lms_section(panels, own, len(shown) == 1 or bool(selection.measure)))
     if len(skipped := tables.skipped(output, selection)):
         sections.append(Section("Skipped charts", tables=[skipped]))
     return sections + excluded_section(tables.excluded(output, selection))
@@ -96,10 +105,10 @@ def _answer(charts: list[Chart]) -> str:
         return _of_one_group(whole)
     differing = [chart for chart in whole if chart.differs_from_baseline]
     counts = Counter(Measure.named(chart.measure).wording for chart in differing)
-    by_measure = ", ".join(f"{count:,} in {wording}" for wording, count in counts.items())
+    by_measure = "; ".join(f"{wording} in {count:,}" for wording, count in counts.items())
     text = (
         f"Growth differs from the population's in {len({one.group for one in differing}):,} of "
-        f"{counted(len(groups), 'group')}{f': {by_measure}' if counts else ''}."
+        f"{counted(len(groups), 'group')}{f' ({by_measure})' if counts else ''}."
     )
     if split := {chart.group for chart in whole if chart.subgroups_differ}:
         text += f" In {counted(len(split), 'group')}, the classes differ from one another."
@@ -203,17 +212,19 @@ def _in_words(formula: str) -> str:
     return " and ".join([age] * ("age" in formula) + [sex] * ("sex" in formula))
 
 
-def _lms_section(panels: Panels, selection: Selection) -> Section:
-    output, drawn = panels.output, panels.over_lmsz()
-    checks = [diagnostics(output, replace(selection, sex=sex)) for sex in panels.sexes]
-    made = (tables.lms_fits, tables.shares) if drawn else ()
-    return Section(
-        title(panels.chart),
-        _size(panels.chart),
-        panels.chart.notices,
-        [side_by_side(drawn), *checks] if drawn else [],
-        [_unkeyed(table(output, selection)) for table in made],
-    )
+def _lms_section(panels: Panels, selection: Selection, in_detail: bool) -> Section:
+    """The checks of a fit are drawn where they failed, or where one measure was asked for."""
+    output, drawn, notices = panels.output, panels.over_lmsz(), panels.chart.notices
+    if not drawn:
+        return Section(title(panels.chart), _size(panels.chart), notices)
+    figures, text = [side_by_side(drawn)], _size(panels.chart)
+    if in_detail or any(notice.code == "lms_misfit" for notice in notices):
+        figures += [diagnostics(output, replace(selection, sex=sex)) for sex in panels.sexes]
+    else:
+        text += " The checks of its fit found no fault; a report of this measure alone draws them."
+    made = [_unkeyed(table(output, selection)) for table in (tables.lms_fits, tables.shares)]
+    worded = [one.rename_columns([_WORDS.get(n, n) for n in one.column_names]) for one in made]
+    return Section(title(panels.chart), text, notices, figures, worded)
 
 
 def _size(chart: Chart) -> str:
