@@ -2,6 +2,7 @@
 # Sets up what is missing, inside this folder where it can, and then runs one of:
 #   serve [OPTIONS]   the service
 #   test [OPTIONS]    the tests
+#   programs          nothing more: it installs the servers and browsers that the tests use
 #   lint              ruff, mypy and import-linter
 #   lowest [OPTIONS]  the tests, on the lowest versions that pyproject.toml allows
 #   bench [NAME ...]  the benchmarks, beside the peers
@@ -11,16 +12,16 @@ export PATH="$PWD/.venv/bin:$PATH:$PWD/.tools/services/bin"
 
 has() { command -v "$1" >/dev/null; }
 
-# system_install DEBIAN_NAME OTHER_NAME
+# system_install "DEBIAN_NAME ..." "OTHER_NAME ..."
 system_install() {
   local sudo=; [ "$(id -u)" = 0 ] || sudo=sudo
   if has apt-get; then
     $sudo apt-get update -qq
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$1"
-  elif has dnf; then $sudo dnf install -y "$2"
-  elif has zypper; then $sudo zypper install -y "$2"
-  elif has pacman; then $sudo pacman -S --noconfirm "$2"
-  elif has apk; then $sudo apk add "$2"
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $1
+  elif has dnf; then $sudo dnf install -y $2
+  elif has zypper; then $sudo zypper install -y $2
+  elif has pacman; then $sudo pacman -S --noconfirm $2
+  elif has apk; then $sudo apk add $2
   else echo "Install $1, then run this again." >&2; return 1
   fi >&2
 }
@@ -32,9 +33,22 @@ conda_install() {
   "$conda" create -y -q -p "$PWD/.tools/$1" --override-channels -c conda-forge "${@:2}" >&2
 }
 
+need_redis() { has redis-server || has valkey-server || system_install redis-server valkey; }
+
+# Without any but Redis, their tests skip and say why; where CI is set, they fail.
+need_test_programs() {
+  { has weed && has geckodriver; } || conda_install services seaweedfs docker-compose geckodriver &
+  need_redis
+  local debian= other=
+  has chromium || has chromium-browser || debian+=" chromium" other+=" chromium"
+  has firefox-esr || has firefox || debian+=" firefox-esr" other+=" firefox"
+  has npm || debian+=" npm" other+=" npm"
+  [ -z "$debian" ] || system_install "$debian" "$other" || true
+  wait
+}
+
 # set_up REQUIREMENT
 set_up() {
-  has redis-server || has valkey-server || system_install redis-server valkey
   if [ ! -x .venv/bin/pip ]; then
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Auxo needs Python 3.11 or later.")'
     python3 -c 'import ensurepip' 2>/dev/null || system_install python3-venv python3-pip
@@ -52,29 +66,30 @@ set_up() {
 
 case "${1:-}" in
   serve)
+    need_redis
     set_up .
     exec auxo "$@" ;;
   test)
     set_up '.[dev]'
-    # Without these, their tests skip and say why; where CI is set, they fail.
-    has chromium || has chromium-browser || system_install chromium chromium || true
-    has firefox-esr || has firefox || system_install firefox-esr firefox || true
-    has npm || system_install npm npm || true
-    { has weed && has geckodriver; } || conda_install services seaweedfs docker-compose geckodriver || true
+    need_test_programs
     # More processes than two cores, since the service's tests mostly wait.
-    exec pytest -n 4 --dist loadfile "${@:2}" ;;
+    exec pytest -n 4 --dist loadfile --no-loadscope-reorder "${@:2}" ;;
+  programs)
+    need_test_programs ;;
   lint)
     set_up '.[dev]'
     ruff check . && ruff format --check . && mypy && lint-imports ;;
   lowest)
+    need_test_programs
     set_up '.[dev]'
     exec python -m tests.lowest_versions "${@:2}" ;;
   bench)
+    need_test_programs
     set_up '.[dev]'
     has wrk || system_install wrk wrk
     [ -x /usr/bin/time ] || system_install time time
     [ -x .tools/r/bin/Rscript ] || conda_install r r-base r-gamlss r-nlme r-growthcleanr
     exec python -m benchmarks "${@:2}" ;;
   *)
-    sed -n '2,7s/^# //p' "$0" >&2; exit 2 ;;
+    sed -n '2,8s/^# //p' "$0" >&2; exit 2 ;;
 esac

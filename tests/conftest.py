@@ -11,6 +11,17 @@ settings.register_profile("quick", derandomize=True, max_examples=30, deadline=N
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parent.parent
+SLOW_FIRST = ("service", "test_packaging.py", "page", "test_docs.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The quick files come last, so that the processes of a parallel run end together."""
+
+    def place(item):
+        top = item.path.relative_to(ROOT / "tests").parts[0]
+        return (*SLOW_FIRST, top).index(top)
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session")

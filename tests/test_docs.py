@@ -1,26 +1,40 @@
 """Every `sh` and `python` block in the docs runs, and every link leads somewhere."""
 
+import multiprocessing
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.api import EXAMPLES
-from tests.servers import KEYS, ROOT
+from tests.servers import KEYS, ROOT, sh
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RELEASED = (ROOT / "tests/stored/released-examples.md").read_text().split("\n## ")[1:]
 TEXTS = {str(page.relative_to(ROOT)): page.read_text() for page in PAGES} | {
     f"released {text.split()[0]}": text for text in RELEASED
 }
-RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
 def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", TEXTS[page], re.M | re.S)
+
+
+def run_block(language, code, folder, env):
+    """A Python block gets a process of its own, which has loaded the libraries already."""
+    if language == "sh":
+        return sh("bash", "-euo", "pipefail", "-c", code, cwd=folder, env=env)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["pandas", "scipy.stats", "matplotlib.figure", "auxo.shared.jobs.runner"]
+    )
+    start = f"import os; os.chdir({str(folder)!r}); os.environ.update({env!r}); del os\n"
+    process = context.Process(target=exec, args=(start + code, {"__name__": "__main__"}))
+    process.start()
+    process.join()
+    assert process.exitcode == 0, code
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, TEXTS)))
@@ -31,9 +45,7 @@ def test_the_examples_run(page, tmp_path, service):
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     env = os.environ | {"AUXO_URL": service.url, "AUXO_API_KEY": KEYS["bo"], "PATH": path}
     for language, code in blocks(page):
-        command = [*RUNNERS[language], code.replace("http://127.0.0.1:8000", service.url)]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, f"{code}\n{done.stderr}"
+        run_block(language, code.replace("http://127.0.0.1:8000", service.url), tmp_path, env)
     if page.endswith("README.md"):
         assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
 

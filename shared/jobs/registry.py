@@ -50,5 +50,4 @@ def preload() -> None:
     for name in BUILTIN_NAMES:
         builtin(name)
     import_module("pandas")  # or Arrow would, on its first array
-    import_module("scipy.stats")
     gc.freeze()  # or the collector would touch, and so copy, every page in every process
