@@ -25,7 +25,8 @@ def blocks(page):
 def run_block(language, code, folder, env):
     """A Python block gets a process of its own, which has loaded the libraries already."""
     if language == "sh":
-        return sh("bash", "-euo", "pipefail", "-c", code, cwd=folder, env=env)
+        sh("bash", "-euo", "pipefail", "-c", code, cwd=folder, env=env)
+        return
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
         ["pandas", "scipy.stats", "matplotlib.figure", "auxo.shared.jobs.runner"]

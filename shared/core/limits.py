@@ -36,10 +36,10 @@ class Limits:
 
     def check(self, name: str, amount: float, what: str) -> None:
         """Refuse `amount` if it is past the limit called `name`; `what` says what was counted."""
-        if name != "max_answer_bytes":  # a job's result is stored, and sent a page at a time
-            self._check(name, amount, what)
-
-    def _check(self, name: str, amount: float, what: str) -> None:
+        if name == "max_answer_bytes" and not self.is_immediate:
+            return  # a job's result is stored, and sent a page at a time
+        if name == "max_rows" and self.is_immediate:
+            name = "max_immediate_rows"
         if 0 < getattr(self, name) < amount:
             raise self.refusal(name, what)
 
@@ -50,6 +50,3 @@ class Limits:
 
 class _ImmediateLimits(Limits):
     is_immediate = True
-
-    def check(self, name: str, amount: float, what: str) -> None:
-        self._check("max_immediate_rows" if name == "max_rows" else name, amount, what)
