@@ -4811,7 +4811,7 @@ components:
           version: 0.1.0
           format: 2
           options:
-            model: sha256:ce1676199eaff3ca9f1c1b3561370c78cb37788c67a3d72df868fb7dd360e40f
+            model: sha256:d8e4a2d78ba5980bdddb2718f509e7a91832980cf114b39a12638d3ef5f2ba1f
             ages_years: [12.0, 16.0]
             level: 0.95
             clean: true
@@ -6078,7 +6078,6 @@ components:
           state:
             convergence: {converged: true, iterations: 8}
             inflation: 1.007
-            sampled: false
             spline:
               edges_months: [8.4, 30.33]
               degree: 3

@@ -39,17 +39,15 @@ def test_schalls_update_settles_where_reml_is_least():
     assert_allclose(smoothing, least, rtol=0.04)
 
 
-def test_both_ways_of_leaving_one_out_equal_conditioning_on_the_rest():
+def test_leaving_one_out_and_the_posterior_equal_conditioning():
     rng = np.random.default_rng(1)
-    factor, residual, noise = rng.normal(size=(5, 3)), rng.normal(size=(1, 5)), np.full((1, 5), 0.3)
+    factor, residual = rng.normal(size=(5, 3)), rng.normal(size=(1, 5))
     within = (factor @ factor.T)[None]
     rest = Conditional.of(within[:, 1:, 1:], 0.3, within[:, 1:, :1], residual[:, 1:])
+    found = LeaveOneOut.of(within, 0.3, residual)
+    assert_allclose(found.error[0, 0], residual[0, 0] - rest.mean[0, 0])
+    left = within[0, 0, 0] + 0.3 - rest.explained(within[:, 1:, :1])[0, 0]
+    assert_allclose(found.variance[0, 0], left)
     posterior = posterior_covariance((np.eye(3) + factor.T @ factor / 0.3)[None], factor)
-    misfit = residual - np.matvec(posterior, residual / 0.3)
-    for found in (
-        LeaveOneOut.of(within, noise, residual),
-        LeaveOneOut.from_posterior(misfit, np.diag(posterior[0]), noise),
-    ):
-        assert_allclose(found.error[0, 0], residual[0, 0] - rest.mean[0, 0])
-        left = within[0, 0, 0] + 0.3 - rest.explained(within[:, 1:, :1])[0, 0]
-        assert_allclose(found.variance[0, 0], left)
+    weights = Conditional.of(within, 0.3, within, residual).weights
+    assert_allclose(posterior, within - within @ weights)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class TrialResult:
     forecast: Floats  # (3, n_test): the prediction, and the ends of its interval
     notices: list[Notice] = field(default_factory=list)
     failure: Notice | None = None
-    rejected: pa.Table | None = None  # by cleaning, as `ExcludedRow`s; with one model of each draw
+    rejected: pa.Table | None = None  # by cleaning, as `ExcludedRow`s; with one model of a draw
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,6 @@ class Comparison:
 
     options: ComparisonOptions
     data: ModelData
-    _judged: dict[tuple[Holdout, int], pa.Table] = field(default_factory=dict)  # by draw
 
     @classmethod
     def of(cls, cohort: Cohort, options: ComparisonOptions) -> Self:
@@ -69,12 +69,13 @@ class Comparison:
 
     @cached_property
     def trials(self) -> list[Trial]:
-        """The slowest models come first, so that workers finish together."""
+        """Draw by draw, and in each the slowest model first, so that workers finish together."""
+        specs = sorted(self.options.specs, key=lambda spec: -spec.cost)
         return [
             Trial(spec, holdout, repeat + 1)
-            for spec in sorted(self.options.specs, key=lambda spec: -spec.cost)
             for holdout, repeats in self.options.holdouts.items()
             for repeat in range(repeats)
+            for spec in specs
         ]
 
     def count_tests(self, holdout: Holdout) -> int:
@@ -90,16 +91,16 @@ class Comparison:
         )
         raise InputError("too_few_visits", message, option="scenarios")
 
-    def run(self, trial: Trial) -> TrialResult:
-        roles = self._roles(trial.holdout, trial.repeat)
-        if not self.options.clean:
-            return self._fit_and_test(trial, roles)
-        if (draw := (trial.holdout, trial.repeat)) not in self._judged:
-            self._judged[draw] = self._rejected(roles)
-        rejected = self._judged[draw]
-        roles[np.isin(self.data.observations.row + 1, rejected["row"])] = NO_ROLE
-        is_first = trial.model.name == self.trials[0].model.name
-        return replace(self._fit_and_test(trial, roles), rejected=rejected if is_first else None)
+    def run(self, trials: Sequence[Trial]) -> Iterator[TrialResult]:
+        """Trials of one draw share its roles and its cleaning."""
+        for draw, same in groupby(trials, lambda trial: (trial.holdout, trial.repeat)):
+            roles, rejected = self._roles(*draw), None
+            if self.options.clean:
+                rejected = self._rejected(roles)
+                roles[np.isin(self.data.observations.row + 1, rejected["row"])] = NO_ROLE
+            for trial in same:
+                yield replace(self._fit_and_test(trial.model, roles), rejected=rejected)
+                rejected = None
 
     def _rejected(self, roles: Ints) -> pa.Table:
         """What cleaning leaves out, when it sees nothing else from the day of a test value."""
@@ -110,10 +111,11 @@ class Comparison:
         judged = Observations.of(cleaned(cohort.only(visible)), [self.options.measure]).excluded()
         return judged.filter(np.isin(judged["row"].to_numpy(), known + 1))
 
-    def _fit_and_test(self, trial: Trial, roles: Ints) -> TrialResult:
-        visits, tested = self.data.visits(trial.model.covariates), np.flatnonzero(roles == TEST)
+    def _fit_and_test(self, spec: ModelSpec, roles: Ints) -> TrialResult:
+        visits = self.data.visits(spec.covariates) if spec.covariates else self.visits
+        tested = np.flatnonzero(roles == TEST)
         try:
-            model = trial.model.fit(visits.take(roles == FIT))
+            model = spec.fit(visits.take(roles == FIT))
         except FitError as error:
             return TrialResult(tested, np.empty((3, 0)), failure=Notice(error.code, error.message))
         known = ((roles == FIT) | (roles == GIVEN)) & np.isin(visits.child, visits.child[tested])

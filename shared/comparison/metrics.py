@@ -223,8 +223,10 @@ class HoldoutErrors:
     def _spreads(self, errors: Floats) -> Iterator[tuple[str, _Spread]]:
         known = _known(errors)
         if known.size:
-            spreads = np.vstack([np.quantile(known, [0.5, 0.25, 0.75], axis=1), known.mean(axis=1)])
-            for model, (median, q1, q3, mean) in zip(self.models, spreads.T.tolist(), strict=True):
+            means = known.mean(axis=1).tolist()
+            for model, (q1, median, q3), mean in zip(
+                self.models, _quantiles(known, [0.25, 0.5, 0.75]).tolist(), means, strict=True
+            ):
                 yield model, (median, q1, q3, mean, known.shape[1])
 
     def _per_child(self, values: Floats) -> Floats:
@@ -233,6 +235,13 @@ class HoldoutErrors:
 
 def _means(children: Runs, values: Floats) -> Floats:
     return children.sum(values, axis=1) / children.sizes
+
+
+def _quantiles(values: Floats, shares: Sequence[float]) -> Floats:
+    """Of each row. NumPy's `quantile` is the same, but its overhead was half of a small summary."""
+    place = np.multiply(shares, values.shape[1] - 1)
+    ordered, below, above = np.sort(values), np.floor(place).astype(int), np.ceil(place).astype(int)
+    return np.asarray(ordered[:, below] + (place - below) * (ordered[:, above] - ordered[:, below]))
 
 
 def _known(errors: Floats) -> Floats:
@@ -247,7 +256,7 @@ def rank(
     medians, resampled = np.median(errors, axis=1), bootstrap_medians(errors, seed)
     order = np.argsort(medians, kind="stable")
     leader = order[0]
-    lower, upper = np.quantile(resampled - resampled[leader], [0.025, 0.975], axis=1)
+    lower, upper = _quantiles(resampled - resampled[leader], [0.025, 0.975]).T
     real = (lower > 0) & (errors.shape[1] >= MIN_CHILDREN)
     real[leader] = len(models) > 1 and real[order[1:]].all()
     first = resampled == resampled.min(axis=0)
@@ -275,10 +284,12 @@ def rank(
 def bootstrap_medians(errors: Floats, seed: int) -> Floats:
     """Shape (n_models, n_resamples). All models get the same resamples of the children."""
     random, children = np.random.default_rng(seed), errors.shape[1]
-    step, middle = max(1, _CELLS // children), [(children - 1) // 2, children // 2]
-    single, medians = errors.astype(np.float32), []  # sorts twice as fast
+    step, half = max(1, _CELLS // children), children // 2
+    single, medians = errors.astype(np.float32), []  # partitions twice as fast
     for start in range(0, _RESAMPLES, step):
-        drawn = single.take(random.integers(children, size=(step, children)), axis=1)
-        drawn.sort()
-        medians.append(drawn[:, : _RESAMPLES - start, middle].mean(axis=-1, dtype=float))
+        rows = random.integers(children, size=(min(step, _RESAMPLES - start), children))
+        drawn = single.take(rows, axis=1)
+        drawn.partition(half)
+        lower = drawn[..., half] if children % 2 else drawn[..., :half].max(axis=-1)
+        medians.append((lower.astype(float) + drawn[..., half]) / 2)
     return np.hstack(medians)

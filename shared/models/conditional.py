@@ -123,7 +123,7 @@ def _batches(seen: Visits, asked: Visits) -> Iterator[tuple[_Padded, _Padded]]:
     child = asked.child[new.starts]
     first = np.searchsorted(seen.child, child)
     count = np.searchsorted(seen.child, child, side="right") - first
-    shape = np.frexp(count**2)[1] * 64 + np.frexp(new.sizes)[1] // 2
+    shape = np.frexp(count)[1] * 64 + np.frexp(new.sizes)[1] // 4
     for key in np.unique(shape[count > 0]):
         alike = np.flatnonzero(shape == key)
         cells = count[alike].max() * (count[alike].max() + new.sizes[alike].max())

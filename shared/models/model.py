@@ -16,9 +16,6 @@ from auxo.shared.core.notices import Notice
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.convergence import Convergence
 
-_SAMPLED = Notice(
-    "fitted_to_sample", "The cohort is very large, so a random sample of its children was fitted."
-)
 _UNCORRECTED = Notice(
     "age_not_corrected",
     "Some children were born preterm, and their age is counted from birth. "
@@ -43,12 +40,9 @@ class GrowthModel(ABC):
     options: ClassVar[type]
     cost: ClassVar[float] = 1.0  # the time of a fit beside `lme`'s, to share out the work
     child_df: ClassVar[float] = math.inf  # if finite, a child's residuals are jointly Student's t
-    # Beyond so many rows, or children, it is fitted to a sample. `fit` holds arrays for each child.
-    capacity: ClassVar[tuple[int, int] | None] = (500_000, 150_000)
     convergence: Convergence
     # Multiplies the variance of a prediction, for the error in the fitted covariance.
     inflation: float = field(default=1.0, kw_only=True)
-    sampled: bool = field(default=False, kw_only=True)
 
     @classmethod
     @abstractmethod
@@ -85,7 +79,7 @@ class GrowthModel(ABC):
 
     def caveats(self) -> list[Notice]:
         """Its own notices, and those that any model may have."""
-        return self.notices() + self.convergence.notices + [_SAMPLED] * self.sampled
+        return self.notices() + self.convergence.notices
 
     def curve_age(self, at: Visits) -> Floats:
         """The age in years at which its curves are read: by default, that since birth."""

@@ -1,7 +1,7 @@
 """The growth models by name, and what a caller asks of a model job and of predictions."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from typing import Annotated, Any, Self, TypeAlias
 
 import msgspec
@@ -63,15 +63,13 @@ class ModelSpec:
             raise invalid_option("The log scale needs every value to be above zero.", "model")
 
     def fit(self, visits: Visits) -> GrowthModel:
-        shape = MODELS[self.type]
-        drawn = visits.sampled(*shape.capacity) if shape.capacity else visits
-        if not drawn.enough_to_fit:
+        if not visits.enough_to_fit:
             raise FitError(TOO_FEW.code, TOO_FEW.message)
-        if not np.ptp(drawn.value):
+        if not np.ptp(visits.value):
             raise FitError("no_variation", "Every measurement has the same value.")
         try:
             with np.errstate(divide="raise", invalid="raise", over="raise"):
-                return replace(shape.fit(drawn, self.options), sampled=drawn is not visits)
+                return MODELS[self.type].fit(visits, self.options)
         except (np.linalg.LinAlgError, FloatingPointError) as error:
             message = f"These measurements cannot fix the parameters of `{self.type}`."
             raise FitError("singular_fit", message) from error

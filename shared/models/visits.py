@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ MAX_VISITS = 500  # per child: the work for one child may be cubic in this
 _MAX_LEVELS = 12  # of a categorical covariate
 _MIN_CHILDREN, _MIN_VISITS = 5, 20
 _TERM_WEEKS = 37
+_BLOCK_ROWS, _ROWS_PER_CHILD = 2**14, 12  # the matrices of a child take the room of so many rows
 
 TOO_MANY = Notice("too_many_visits", f"This child has more than {MAX_VISITS} measurements.")
 TOO_FEW = Notice(
@@ -65,21 +67,28 @@ class Visits:
         """Each child's measurements of one day."""
         return self.children.split(np.diff(self.age_years, prepend=0) > HALF_A_DAY_YEARS)
 
+    @cached_property
+    def blocks(self) -> list[Self]:
+        """In stretches of whole children, each of a few megabytes in a fit."""
+        starts = self.children.starts
+        first = Runs.of((starts + _ROWS_PER_CHILD * np.arange(len(starts))) // _BLOCK_ROWS).starts
+        return [self.take(slice(*rows)) for rows in pairwise([*starts[first], len(self)])]
+
     @property
     def enough_to_fit(self) -> bool:
         days_each = np.bincount(self.children.index[self.days.starts])
         return len(self) >= _MIN_VISITS and int(np.sum(days_each > 1)) >= _MIN_CHILDREN
 
-    def sampled(self, most_rows: int, most_children: int | None = None) -> Self:
+    def sampled(self, most_rows: int) -> Self:
         """All, or a fixed random draw of children with all their visits.
 
         Children seen once or twice say little about a covariance, so they are drawn less often.
         """
         children = self.children
-        if len(self) <= most_rows and len(children) <= (most_children or most_rows):
+        if len(self) <= most_rows:
             return self
         keys = np.random.default_rng(0).random(len(children)) / np.minimum(children.sizes, 3) ** 3
-        order = np.argsort(keys)[:most_children]
+        order = np.argsort(keys)
         drawn = order[np.cumsum(children.sizes[order]) <= most_rows]
         return self.take(np.isin(children.index, drawn))
 

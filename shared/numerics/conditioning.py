@@ -49,12 +49,6 @@ class LeaveOneOut:
         variance = 1 / diagonal(precision)
         return cls(np.matvec(precision, residual) * variance, variance)
 
-    @classmethod
-    def from_posterior(cls, misfit: Floats, curve_variance: Floats, noise: Floats) -> Self:
-        """From each value less the curve's posterior mean, and the curve's posterior variance."""
-        inflation = noise / np.maximum(noise - curve_variance, 1e-18)  # 1 / (1 - leverage)
-        return cls(misfit * inflation, noise * inflation)
-
     @property
     def z(self) -> Floats:
         return self.error / np.sqrt(self.variance)

@@ -8,13 +8,24 @@ from auxo.shared.numerics.newton import diagonal
 from auxo.shared.numerics.runs import Runs
 
 
+class RunSummer:
+    """A sparse matrix that takes each run's cross-products, for repeated use on k columns."""
+
+    def __init__(self, runs: Runs, k: int) -> None:
+        places = np.arange(len(runs) * k, dtype=np.int32).reshape(-1, k).repeat(runs.sizes, axis=0)
+        starts = np.arange(0, places.size + 1, k, dtype=np.int32)
+        shape = len(runs) * k, len(places)
+        self._matrix = csc_array((np.empty(places.size), places.ravel(), starts), shape=shape)
+
+    def products(self, left: Floats, right: Floats) -> Floats:
+        """Each run's left'right: rows (n, k) and (n, q) give (n_runs, k, q)."""
+        self._matrix.data = left.ravel()
+        return np.asarray(self._matrix @ right).reshape(-1, left.shape[1], right.shape[1])
+
+
 def cross_products(runs: Runs, left: Floats, right: Floats) -> Floats:
-    """Each run's left'right: rows (n, k) and (n, q) give (n_runs, k, q)."""
-    rows, width = left.shape
-    places = np.repeat(np.arange(len(runs) * width).reshape(-1, width), runs.sizes, axis=0)
-    starts = np.arange(0, rows * width + 1, width)
-    blocks = csc_array((left.ravel(), places.ravel(), starts), shape=(len(runs) * width, rows))
-    return np.asarray(blocks @ right).reshape(len(runs), width, right.shape[1])
+    """As `RunSummer.products`, once."""
+    return RunSummer(runs, left.shape[1]).products(left, right)
 
 
 def stacked(matrices: Floats) -> Floats:
@@ -56,10 +67,10 @@ def invert_small(matrices: Floats) -> tuple[Floats, Floats]:
     Gauss-Jordan elimination on all at once is several times faster than a LAPACK call for each.
     """
     work = matrices.transpose(1, 2, 0).copy()
-    pivots = np.empty(work.shape[1:])
+    pivots, update = np.empty(work.shape[1:]), np.empty_like(work)
     for step, pivot in enumerate(pivots):
         pivot[:], column = work[step, step], work[:, step].copy()
         work[:, step], work[step, step], column[step] = 0, 1, 0
         work[step] /= pivot
-        work -= column[:, None] * work[step]
+        work -= np.einsum("in,jn->ijn", column, work[step], out=update)
     return work.transpose(2, 0, 1).copy(), np.log(pivots).sum(axis=0)

@@ -3,7 +3,6 @@
 Throughout, the coefficients c minimise |y - Xc|² + λ c'Pc, with G = X'X and a penalty matrix P.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -70,18 +69,15 @@ class SmoothingPath:
         ratio = self.information / (self.smoothing[:, None] * self.roughness)
         return np.asarray((np.log1p(ratio) - self._rotated(moments) ** 2 * self.gain).sum(axis=-1))
 
-    def least_leave_one_child_out(self, squares: Floats, scores: Iterable[Floats]) -> int:
+    def least_leave_one_child_out(self, squares: Floats, score_products: Floats) -> int:
         """The place of the λ with the least error when each child in turn is left out.
 
         To first order (the iGCV of Xiao et al. 2018) that error is the residual `squares` plus
-        2 Σ s'(G + λP)⁻¹s, where `scores` gives, for each λ, every child's s = X'(y - fit), shaped
-        (n_children, k). Of equal errors the first wins. This is for one problem only.
+        2 Σ s'(G + λP)⁻¹s over each child's s = X'(y - fit). `score_products` holds Σ ss', shaped
+        (n_lambda, k, k). Of equal errors the first wins. This is for one problem only.
         """
-        optimism = [
-            np.sum((score @ self.transform) ** 2 @ gain)
-            for score, gain in zip(scores, self.gain, strict=True)
-        ]
-        errors = squares + 2 * np.array(optimism)
+        rotated = np.einsum("lkj,kj->lj", score_products @ self.transform, self.transform)
+        errors = squares + 2 * np.vecdot(rotated, self.gain)
         return int(np.argmax(errors <= errors.min() + 1e-7 * abs(errors.min())))
 
     def _rotated(self, moments: Floats) -> Floats:

@@ -1,5 +1,8 @@
 """Known truths on simulated cohorts, the algebra against dense forms, and awkward designs."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,9 +12,12 @@ from scipy.optimize import approx_fprime
 
 from auxo.shared.core.errors import FitError, InputError
 from auxo.shared.jobs.runner import run_job
-from auxo.shared.models.functional.face import ResidualSums
-from auxo.shared.models.options import MODELS
-from auxo.shared.models.reml import ChildSums, RemlProfile
+from auxo.shared.models.conditional import predict
+from auxo.shared.models.functional.face import ResidualSums, normal_equations
+from auxo.shared.models.functional.fcr import ChildSums, JointLikelihood
+from auxo.shared.models.lme.likelihood import Car1Likelihood
+from auxo.shared.models.options import MODELS, ModelSpec
+from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.products import cross_products, invert_small
 from auxo.shared.numerics.runs import Runs
 from auxo.shared.numerics.splines import SplineBasis
@@ -65,22 +71,53 @@ def test_a_covariate_must_exist_and_not_give_away_the_outcome(name):
 
 @given(st.lists(st.integers(1, 6), min_size=5, max_size=8), st.integers(0, 99))
 def test_reml_from_sums_equals_the_dense_likelihood(sizes, seed):
+    """With CAR(1) errors and correlated effects as in lme, and with neither as in fcr."""
     random, child = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
-    rows, factor = random.normal(size=(len(child), 5)), random.normal(size=(2, 2))
-    z, x, y, df = rows[:, :2], rows[:, 2:4], rows[:, 4], len(child) - 2
+    months, y = random.uniform(0.1, 1, len(child)).cumsum(), random.normal(size=len(child))
+    z, x = np.column_stack([np.ones(len(y)), months]), random.normal(size=(len(y), 2))
+    visits = replace(Visits.asked("height", child, 0 * y, months / 12, x), value=y)
+    df = len(y) - 2
 
-    def dense(factor):
-        random_part = z @ factor.reshape(2, 2)
-        v = np.eye(len(y)) + random_part @ random_part.T * (child[:, None] == child)
+    def dense(factor, decay):
+        errors = np.exp(-decay * np.abs(months[:, None] - months))
+        v = (errors + z @ factor @ factor.T @ z.T) * (child[:, None] == child)
         information = x.T @ np.linalg.solve(v, x)
         left = y - x @ np.linalg.solve(information, x.T @ np.linalg.solve(v, y))
         logs = np.linalg.slogdet(v)[1] + np.linalg.slogdet(information)[1]
         return df * (1 + np.log(2 * np.pi * left @ np.linalg.solve(v, left) / df)) + logs
 
-    profile = RemlProfile.at(ChildSums.of(Runs.of(child), rows, 2, df), factor)
-    assert profile.deviance == pytest.approx(dense(factor))
-    slopes = approx_fprime(factor.ravel(), dense)
-    assert (2 * profile.gradient() @ factor).ravel() == pytest.approx(slopes, abs=1e-3)
+    def check(evaluate, deviance, at):
+        profile, gradient = evaluate(at)
+        slopes = (approx_fprime(at, deviance, 1e-5) + approx_fprime(at, deviance, -1e-5)) / 2
+        assert profile.deviance == pytest.approx(deviance(at))
+        assert gradient == pytest.approx(slopes, rel=1e-3, abs=1e-3)
+
+    lme = Car1Likelihood.of(visits, lambda block: block.covariates)
+    check(
+        partial(lme.profile, np.eye(4).reshape(4, 2, 2)),
+        lambda p: dense(np.sinh(p[:4]).reshape(2, 2), np.exp(p[4])),
+        random.uniform(-1, 1, 5),
+    )
+    w = np.column_stack([x, y])
+    sums = ChildSums(*(cross_products(visits.children, z, each) for each in (z, w)), w.T @ w)
+    check(
+        JointLikelihood(visits, [sums], np.zeros((2, 2)), 0).profile,
+        lambda p: dense(np.diag(np.sinh(p[:2])), 1e9),
+        random.uniform(-1, 1, 3) * [1, seed % 2, 1],
+    )
+
+
+@pytest.mark.parametrize("model", ["lme", "fpca", "fcr"])
+def test_a_fit_in_blocks_that_are_not_all_kept_equals_the_fit_at_once(model, monkeypatch):
+    def predictions():
+        seen = simulate.visits_of(simulate.mixed(60))
+        return vars(predict(ModelSpec.parse(model).fit(seen), seen, seen.take(np.s_[::7])))
+
+    at_once = predictions()
+    monkeypatch.setattr("auxo.shared.models.visits._BLOCK_ROWS", 300)
+    monkeypatch.setattr("auxo.shared.models.blocks._MOST_KEPT_BYTES", 40_000)
+    for name, values in predictions().items():
+        assert values == pytest.approx(at_once[name], rel=1e-6)
 
 
 def test_face_from_sums_equals_least_squares_on_the_pairs_written_out():
@@ -92,12 +129,14 @@ def test_face_from_sums_equals_least_squares_on_the_pairs_written_out():
     tensor = splines[first, :, None] * splines[second, None, :]
     folded = (tensor + tensor.mT)[:, row, column] / (1 + (row == column))
     x, y = np.column_stack([folded, first == second]), residual[first] * residual[second]
-    sums, parameters = ResidualSums.of(visits, basis, residual), np.linspace(-1, 2, 16)
-    gram, moments = sums.normal_equations()
+    sums = ResidualSums.of(visits, basis, visits.value - residual)
+    gram, moments = normal_equations([sums], 5)
     assert gram == pytest.approx(x.T @ x)
     assert moments == pytest.approx(x.T @ y)
-    scores = Runs.of(visits.child[first]).sum(x * (y - x @ parameters)[:, None])
-    assert sums.scores(parameters) == pytest.approx(scores)
+    candidates = np.linspace(-1, 2, 32).reshape(2, 16)
+    for parameters, products in zip(candidates, sums.score_products(candidates), strict=True):
+        scores = Runs.of(visits.child[first]).sum(x * (y - x @ parameters)[:, None])
+        assert products == pytest.approx(scores.T @ scores)
 
 
 @given(st.integers(1, 6), st.integers(0, 99))

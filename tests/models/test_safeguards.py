@@ -12,7 +12,6 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.jobs.kinds import comparison, predictions
 from auxo.shared.jobs.kinds import model as model_job
 from auxo.shared.jobs.runner import run_job
-from auxo.shared.models.lme.mixed_model import Lme
 from auxo.shared.models.options import MODELS
 from auxo.shared.reports.page import render_report
 from auxo.shared.reports.views import Selection
@@ -161,13 +160,6 @@ def test_a_comparison_takes_zeros_and_a_log_scale_refuses_them():
     assert "zero_values" in [notice.code for notice in output.result.notices]
     with pytest.raises(InputError, match="above zero"):
         fit(frame, measure="score", model={"type": "gp", "scale": "log"})
-
-
-def test_a_very_large_cohort_is_sampled_and_says_so(monkeypatch):
-    monkeypatch.setattr(Lme, "capacity", (3000, 3000))
-    result = fit(simulate.mixed(600), model="lme", clean=False).result
-    assert [notice.code for notice in result.notices] == ["fitted_to_sample"]
-    assert result.parameters["intercept_sd"] == pytest.approx(2, rel=0.15)
 
 
 def test_long_ids_are_held_once():

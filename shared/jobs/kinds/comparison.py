@@ -3,22 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-import numpy as np
-
-from auxo.shared.comparison.compare import Comparison, Trial, TrialResult
+from auxo.shared.comparison.compare import Comparison, TrialResult
 from auxo.shared.comparison.metrics import column_weights
 from auxo.shared.comparison.options import ComparisonOptions
 from auxo.shared.comparison.results import ComparisonResult
 from auxo.shared.core.results import Output
 from auxo.shared.jobs.kind import Kind, Part, Task
-from auxo.shared.numerics.runs import Runs
 from auxo.shared.reports.views import Views
 from auxo.shared.reports.views.comparison import VIEWS
 
-# Work is counted in rows fitted by `lme`, of which 1,000 take 2 or 3 ms.
+# Work is counted in rows fitted by `lme`, of which 1,000 take about 4 ms.
 _WORK_PER_FIT = 2_500  # beside its rows
-_LEAST_WORK, _MOST_WORK = 12_000, 1_000_000  # in a part
-_USUAL_PARTS = 64
+_LEAST_WORK, _MOST_WORK = 18_000, 1_000_000  # in a part
+_SHARE_OF_REST = 1 / 16  # of the work that is left, which keeps several workers busy
 
 
 class ComparisonKind(Kind[ComparisonOptions, list[TrialResult], ComparisonResult]):
@@ -40,11 +37,11 @@ class ComparisonKind(Kind[ComparisonOptions, list[TrialResult], ComparisonResult
             spec.check(comparison.visits)
         if options.weights:
             column_weights(comparison.data.observations, options.weights)
-        return _share_out(comparison.trials, len(comparison.visits))
+        return _share_out(comparison)
 
     def run(self, task: Task[ComparisonOptions], spec: tuple[int, int]) -> list[TrialResult]:
         comparison = task.prepared(_comparison)
-        return [comparison.run(trial) for trial in comparison.trials[slice(*spec)]]
+        return list(comparison.run(comparison.trials[slice(*spec)]))
 
     def combine(
         self, task: Task[ComparisonOptions], pieces: Sequence[list[TrialResult]]
@@ -63,15 +60,21 @@ def _comparison(task: Task[ComparisonOptions]) -> Comparison:
     return Comparison.of(task.cohort, task.options)
 
 
-def _share_out(trials: Sequence[Trial], rows: int) -> list[Part]:
-    """Stretches of the trials, each of about the same work."""
-    work = np.array([trial.model.cost for trial in trials]) * (rows + _WORK_PER_FIT)
-    share = np.clip(work.sum() / _USUAL_PARTS, _LEAST_WORK, _MOST_WORK)
-    parts = Runs.of(((np.cumsum(work) - work) // share).astype(np.int64))
-    return [
-        Part((start, start + size), fits=size)
-        for start, size in zip(parts.starts.tolist(), parts.sizes.tolist(), strict=True)
-    ]
+def _share_out(comparison: Comparison) -> list[Part]:
+    """Stretches of the trials, which shorten towards the end so that workers finish together.
+
+    The models of one draw stay together if it must be cleaned, unless it is the only draw.
+    """
+    work = [t.model.cost * (len(comparison.visits) + _WORK_PER_FIT) for t in comparison.trials]
+    models = len(comparison.options.models)
+    step = models if comparison.options.clean and len(work) > models else 1
+    parts, start, taken, left = [], 0, 0.0, sum(work)
+    for stop in range(step, len(work) + 1, step):
+        taken += sum(work[stop - step : stop])
+        if stop == len(work) or taken >= min(max(_SHARE_OF_REST * left, _LEAST_WORK), _MOST_WORK):
+            parts.append(Part((start, stop), fits=stop - start))
+            start, taken, left = stop, 0, left - taken
+    return parts
 
 
 KIND = ComparisonKind()

@@ -5,16 +5,18 @@ C(s, t) = b(s)'Θb(t) for B-splines b and a symmetric Θ. With r a child's resid
 through each child's B'B, B'r, r'r and count, so the products of residuals are never written out.
 """
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Self
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from auxo.shared.core.arrays import Floats
+from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import FitError
 from auxo.shared.models.age_basis import OpenBasis
+from auxo.shared.models.blocks import Blockwise, totals
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.convergence import Convergence
 from auxo.shared.numerics.products import cross_products, stacked
@@ -52,92 +54,99 @@ class Eigenfunctions:
 
 
 def fit_face(
-    visits: Visits, residual: Floats, size: int, share: float
+    visits: Visits, mean: Callable[[Visits], Floats], size: int, share: float
 ) -> tuple[Eigenfunctions, Convergence]:
-    """The leading components, that explain `share` of the variance.
+    """The leading components about `mean`, that explain `share` of the variance.
 
     Least squares can put s² at or below 0, so it is held at or above its likeliest value.
     """
     basis = OpenBasis.spanning(visits.age_years, size)
-    sums = ResidualSums.of(visits, basis, residual)
-    gram, moments = sums.normal_equations()
-    path = smoothing_path(gram, _penalty(basis), least=0.1)
+    blocks = Blockwise(visits, lambda block: ResidualSums.of(block, basis, mean(block)))
+    gram, moments = normal_equations(blocks, size)
+    path = smoothing_path(gram, _penalty(size), least=0.1)
     candidates = path.coefficients(moments)
-    squares = np.einsum("lp,lp->l", candidates @ gram - 2 * moments, candidates)
-    best = path.least_leave_one_child_out(squares, map(sums.scores, candidates))
+    squares = np.vecdot(candidates @ gram - 2 * moments, candidates)
+    (products,) = totals([block.score_products(candidates)] for block in blocks)
+    best = path.least_leave_one_child_out(squares, products)
     coefficients, variances = _eigenfunctions(basis, _unfold(candidates[best], size), share)
-    values, along = sums.spectra(coefficients * np.sqrt(variances))
-    likeliest, converged = sums.likeliest_noise(values, along)
+    spectra = [block.spectra(coefficients * np.sqrt(variances)) for block in blocks]
+    likeliest, converged = _likeliest_noise(spectra, moments[-1], len(visits))
     noise = max(float(candidates[best, -1]), likeliest)
-    scores = float(np.sum(values / (values + noise)) / len(values))
+    scores = sum(float(np.sum(values / (values + noise))) for values, _ in spectra)
+    scores /= len(visits.children)
     found = Eigenfunctions(basis, coefficients, variances, noise, path.smoothing.item(best), scores)
     return found, Convergence(converged, iterations=0)  # only the noise is searched for
 
 
-@dataclass(frozen=True)
-class ResidualSums:
-    """Each child's B'B, B'r, r'r and number of visits."""
+class ResidualSums(NamedTuple):
+    """Each child's B'B, B'r, r'r and number of visits, for one block of children."""
 
     bb: Floats  # (n_children, c, c)
     br: Floats  # (n_children, c)
     rr: Floats  # (n_children,)
-    count: Floats  # (n_children,)
+    visits: Ints  # (n_children,)
 
     @classmethod
-    def of(cls, visits: Visits, basis: SplineBasis, residual: Floats) -> Self:
-        rows = np.column_stack([basis.design(visits.age_years), residual])
+    def of(cls, visits: Visits, basis: SplineBasis, mean: Floats) -> Self:
+        rows = np.column_stack([basis.design(visits.age_years), visits.value - mean])
         sums = cross_products(visits.children, rows, rows)
-        bb = np.ascontiguousarray(sums[:, :-1, :-1])
-        return cls(bb, sums[:, -1, :-1], sums[:, -1, -1], visits.children.sizes.astype(float))
+        bb, br, rr = sums[:, :-1, :-1], sums[:, -1, :-1], sums[:, -1, -1]
+        return cls(bb.copy(), br.copy(), rr.copy(), visits.children.sizes)
 
-    def normal_equations(self) -> tuple[Floats, Floats]:
-        """X'X and X'y, for the lower triangle of Θ and then s²."""
-        size = self.br.shape[1]
-        flat, fold = self.bb.reshape(len(self.bb), -1), _duplication(size)
-        kronecker = (flat.T @ flat).reshape((size,) * 4).swapaxes(1, 2).reshape(size**2, -1)
-        diagonal = flat.sum(0) @ fold
-        gram = np.block(
-            [[fold.T @ kronecker @ fold, diagonal[:, None]], [diagonal, self.count.sum()]]
-        )
-        return gram, np.append((self.br.T @ self.br).ravel() @ fold, self.rr.sum())
+    def moments(self) -> tuple[Floats, Floats, Floats, float, float]:
+        """The sums over children from which the normal equations follow."""
+        flat = self.bb.reshape(len(self.bb), -1)
+        return flat.T @ flat, flat.sum(0), self.br.T @ self.br, self.rr.sum(), self.visits.sum()
 
-    def scores(self, parameters: Floats) -> Floats:
-        """Each child's X'(y - X parameters)."""
-        size = self.br.shape[1]
-        theta, noise = _unfold(parameters, size), parameters[-1]
+    def score_products(self, candidates: Floats) -> Floats:
+        """For each row of parameters, Σ ss' over each child's s = X'(y - X parameters)."""
+        children, size = self.br.shape
+        thetas, noise = _unfold(candidates, size), candidates[:, -1]
         row, column = _lower_triangle(size)
-        fitted = (stacked(self.bb) @ theta).reshape(self.bb.shape) @ self.bb + noise * self.bb
-        scores = np.empty((len(self.rr), len(parameters)))
-        np.subtract(self._products, fitted[:, row, column], out=scores[:, :-1])
-        scores[:, -1] = (
-            self.rr - self.bb.reshape(len(scores), -1) @ theta.ravel() - noise * self.count
-        )
-        scores *= np.append(2 - (row == column), 1)  # an entry off the diagonal stands for two
-        return scores
-
-    @cached_property
-    def _products(self) -> Floats:
-        """The lower triangle of each child's B'r r'B."""
-        row, column = _lower_triangle(self.br.shape[1])
-        return self.br[:, row] * self.br[:, column]
+        count, every = len(thetas), np.arange(size)
+        half = (stacked(self.bb) @ np.hstack(list(thetas))).reshape(children, size, count, size)
+        half[:, every, :, every] += noise  # B'BΘ + s²I, for every Θ at once
+        fitted = (half.reshape(children, -1, size) @ self.bb).reshape(children, -1)
+        lower = fitted.take((row * count + np.arange(count)[:, None]) * size + column, axis=1)
+        scores = np.empty((children, *candidates.shape))
+        observed = self.br[:, None, row] * self.br[:, None, column]
+        np.subtract(observed, lower, out=scores[..., :-1])
+        traces = self.bb.reshape(children, -1) @ thetas.reshape(count, -1).T
+        scores[..., -1] = self.rr[:, None] - traces - np.outer(self.visits, noise)
+        each, twice = scores.swapaxes(0, 1), np.append(2 - (row == column), 1)
+        return np.asarray(each.mT @ each * np.outer(twice, twice))  # as Θ is symmetric
 
     def spectra(self, factor: Floats) -> tuple[Floats, Floats]:
         """With Z = B factor: each child's eigenvalues of Z'Z, and the squares of Z'r along them."""
         values, vectors = np.linalg.eigh(factor.T @ self.bb @ factor)
         return np.maximum(values, 0), np.vecmat(self.br @ factor, vectors) ** 2
 
-    def likeliest_noise(self, values: Floats, along: Floats) -> tuple[float, bool]:
-        """The s² of maximum likelihood, from the `spectra` of Θ's factor, and if it was found."""
-        squares, rows = self.rr.sum(), self.count.sum()
 
-        def deviance(log_noise: float) -> float:
-            noise = np.exp(log_noise)
-            left = squares - np.sum(along / (values + noise))
-            return float(rows * log_noise + np.log1p(values / noise).sum() + left / noise)
+def normal_equations(blocks: Iterable[ResidualSums], size: int) -> tuple[Floats, Floats]:
+    """X'X and X'y, for the lower triangle of Θ and then s²."""
+    pairs, bb, products, squares, rows = totals(block.moments() for block in blocks)
+    kronecker = pairs.reshape((size,) * 4).swapaxes(1, 2).reshape(size**2, -1)
+    fold = _duplication(size)
+    gram = np.block([[fold.T @ kronecker @ fold, (bb @ fold)[:, None]], [bb @ fold, rows]])
+    return gram, np.append(products.ravel() @ fold, squares)
 
-        most = np.log(squares / rows)
-        found = minimize_scalar(deviance, bounds=(most - 12, most), options={"xatol": 1e-3})
-        return float(np.exp(found.x)), bool(found.success)
+
+def _likeliest_noise(
+    spectra: Sequence[tuple[Floats, Floats]], squares: float, rows: int
+) -> tuple[float, bool]:
+    """The s² of maximum likelihood, from the blocks' `spectra` and Σ r'r, and if it was found."""
+
+    def deviance(log_noise: float) -> float:
+        noise = np.exp(log_noise)
+        explained, log_determinant = totals(
+            ((along / (values + noise)).sum(), np.log1p(values / noise).sum())
+            for values, along in spectra
+        )
+        return float(rows * log_noise + log_determinant + (squares - explained) / noise)
+
+    most = np.log(squares / rows)
+    found = minimize_scalar(deviance, bounds=(most - 12, most), options={"xatol": 1e-3})
+    return float(np.exp(found.x)), bool(found.success)
 
 
 def smoothing_path(gram: Floats, penalty: Floats, least: float) -> SmoothingPath:
@@ -158,12 +167,14 @@ def _duplication(size: int) -> Floats:
 
 
 def _unfold(parameters: Floats, size: int) -> Floats:
-    return (_duplication(size) @ parameters[:-1]).reshape(size, size)
+    """Θ, for each row of parameters."""
+    return (parameters[..., :-1] @ _duplication(size).T).reshape(*parameters.shape[:-1], size, size)
 
 
-def _penalty(basis: SplineBasis) -> Floats:
-    fold = _duplication(basis.size)
-    return np.pad(fold.T @ np.kron(np.eye(basis.size), basis.penalty()) @ fold, (0, 1))
+@cache
+def _penalty(size: int) -> Floats:
+    fold = _duplication(size)
+    return np.pad(fold.T @ np.kron(np.eye(size), SplineBasis(0, 1, size).penalty()) @ fold, (0, 1))
 
 
 def _eigenfunctions(basis: SplineBasis, theta: Floats, share: float) -> tuple[Floats, Floats]:

@@ -5,19 +5,22 @@ fitted as if rows were independent, and FACE finds the eigenfunctions of its res
 refitted by REML, with those eigenfunctions as random effects.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from msgspec import Meta
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.notices import Notice
+from auxo.shared.models.blocks import Blockwise, totals
 from auxo.shared.models.functional.face import Eigenfunctions
 from auxo.shared.models.functional.fpca import Fpca, FpcaOptions, MeanCurve, MeanDesign, fit_in_turn
-from auxo.shared.models.reml import SPREAD_BOUNDS, ChildSums, RemlProfile, named_effects, search
+from auxo.shared.models.reml import SPREAD_BOUNDS, MarginalSums, RemlProfile, named_effects, search
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.convergence import Convergence
+from auxo.shared.numerics.products import cross_products, invert_small, stacked
 
 
 @dataclass(frozen=True)
@@ -32,24 +35,23 @@ class FcrOptions(FpcaOptions):
 @dataclass(frozen=True)
 class Fcr(Fpca):
     options: ClassVar[type] = FcrOptions
-    cost: ClassVar[float] = 1.8
+    cost: ClassVar[float] = 1.4
     terms: list[str]  # `male`, then the covariates
 
     @classmethod
     def fit(cls, visits: Visits, options: FpcaOptions) -> Self:
         design = MeanDesign.of(visits, options.mean_basis_size, linear_terms=True)
         curve, components, start = fit_in_turn(visits, design, options)
-        joint = _JointLikelihood.of(visits, design, components)
+        joint = JointLikelihood.of(visits, design, components)
         smoothing = curve.smoothing * visits.children.sizes.mean()  # per row, not per child
-        found, convergence = joint.maximise(components, smoothing)
-        best = joint.profile(found)
+        found, best, convergence = joint.maximise(components, smoothing)
         coefficients = best.fixed_effects.copy()
         coefficients[: design.basis.size] += visits.value.mean()
         components = replace(
             components,
             variances=np.sinh(found[:-1]) ** 2 * best.variance,
             noise_variance=best.variance,
-            scores_per_child=float(np.sum(best.posterior * joint.sums.zz)) / len(visits.children),
+            scores_per_child=joint.scores_per_child(found),
         )
         return cls(
             Convergence.of_all([start, convergence]),
@@ -74,40 +76,75 @@ class Fcr(Fpca):
         ]
 
 
+class ChildSums(NamedTuple):
+    """Cross-products of Z, the k eigenfunctions, and W = [X y], for one block of children."""
+
+    zz: Floats  # (n_children, k, k)
+    zw: Floats  # (n_children, k, q)
+    ww: Floats  # (q, q) over all their rows
+
+    def marginal(self, spreads: Floats) -> tuple[Floats, float, float, Floats, Floats]:
+        """The `MarginalSums` at these SDs over the noise SD, and the slopes of the first two."""
+        both = np.outer(spreads, spreads)
+        inner, log_determinants = invert_small(self.zz * both + np.eye(len(spreads)))
+        shrunk = (inner * both) @ self.zw
+        each = shrunk.swapaxes(0, 1)
+        cubes = np.where(spreads, spreads, 1)[:, None, None] ** 3  # at zero, `each` is zero too
+        gram = self.ww - stacked(self.zw).T @ stacked(shrunk)
+        gram_slopes = -2 * (each.mT @ each) / cubes
+        log_slopes = 2 * np.einsum("njk,njk->jk", inner, self.zz) @ spreads
+        return gram, log_determinants.sum(), self.ww[-1, -1], gram_slopes, log_slopes
+
+
 @dataclass(frozen=True)
-class _JointLikelihood:
+class JointLikelihood:
     """The parameters are arcsinh(SD / noise SD) for each component, and the mean's log λ."""
 
-    sums: ChildSums
+    visits: Visits
+    blocks: Blockwise[ChildSums]
     penalty: Floats
     rank: int  # of the penalty
 
     @classmethod
     def of(cls, visits: Visits, design: MeanDesign, components: Eigenfunctions) -> Self:
-        x, z = design(visits), components.functions(visits.age_years)
-        zxy = np.column_stack([z, x, visits.value - visits.value.mean()])
-        rank = design.basis.size - 2
-        sums = ChildSums.of(visits.children, zxy, z.shape[1], len(x) - (x.shape[1] - rank))
-        return cls(sums, design.penalty(), rank)
+        centre = visits.value.mean()
 
-    def maximise(self, start: Eigenfunctions, smoothing: float) -> tuple[Floats, Convergence]:
+        def sums(block: Visits) -> ChildSums:
+            z = components.functions(block.age_years)
+            w = np.column_stack([design(block), block.value - centre])
+            return ChildSums(*(cross_products(block.children, z, x) for x in (z, w)), w.T @ w)
+
+        return cls(visits, Blockwise(visits, sums), design.penalty(), design.basis.size - 2)
+
+    def maximise(
+        self, start: Eigenfunctions, smoothing: float
+    ) -> tuple[Floats, RemlProfile, Convergence]:
         ratios = np.maximum(start.variances / start.noise_variance, 0.1)
-        children, log_smoothing = len(self.sums.zz), np.log(smoothing)
+        children, log_smoothing = len(self.visits.children), np.log(smoothing)
         return search(
-            self.deviance,
+            self.profile,
             [SPREAD_BOUNDS] * len(ratios) + [(log_smoothing - 15, log_smoothing + 15)],
             children,
             [*np.arcsinh(np.sqrt(ratios)), log_smoothing],
             units=np.append(np.full(len(ratios), 0.6), np.sqrt(2 * children / self.rank)),
         )
 
-    def profile(self, parameters: Floats) -> RemlProfile:
-        factor = np.sinh(parameters[:-1])
-        return RemlProfile.at(self.sums, factor, np.exp(parameters[-1]) * self.penalty)
+    def scores_per_child(self, parameters: Floats) -> float:
+        """The mean over children of tr(Z'Z C), with C the covariance of b given y, over s²."""
+        spreads = np.sinh(parameters[:-1])
+        return float(self._sums(spreads)[-1] @ spreads) / 2 / len(self.visits.children)
 
-    def deviance(self, parameters: Floats) -> tuple[float, Floats]:
-        best = self.profile(parameters)
-        by_smoothing = np.sum(best.sensitivity[:-1, :-1] * self.penalty)
-        by_spread = best.gradient_diagonal() * np.sinh(2 * parameters[:-1])
-        gradient = np.append(by_spread, by_smoothing * np.exp(parameters[-1]) - self.rank)
-        return best.deviance - self.rank * parameters[-1], gradient
+    def profile(self, parameters: Floats) -> tuple[RemlProfile, Floats]:
+        """And the gradient of its deviance."""
+        *sums, gram_slopes, log_slopes = self._sums(np.sinh(parameters[:-1]))
+        penalty = np.exp(parameters[-1]) * self.penalty
+        df = len(self.visits) - len(penalty) + self.rank
+        best = RemlProfile.of(MarginalSums(*sums), df, penalty)
+        sensitivity = best.sensitivity
+        by_spread = log_slopes + (gram_slopes * sensitivity).sum(axis=(1, 2))
+        by_smoothing = np.vdot(sensitivity[:-1, :-1], penalty) - self.rank
+        gradient = np.append(by_spread * np.cosh(parameters[:-1]), by_smoothing)
+        return replace(best, deviance=best.deviance - self.rank * parameters[-1]), gradient
+
+    def _sums(self, spreads: Floats) -> Sequence[Any]:
+        return totals(block.marginal(spreads) for block in self.blocks)

@@ -5,13 +5,14 @@ Both choose their smoothness by leaving out one child at a time.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from msgspec import Meta
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.models.age_basis import RootAgeBasis, root_age
+from auxo.shared.models.blocks import Blockwise, totals
 from auxo.shared.models.functional.face import Eigenfunctions, fit_face, smoothing_path
 from auxo.shared.models.model import GrowthModel
 from auxo.shared.models.visits import Visits
@@ -43,6 +44,28 @@ class MeanDesign:
         return np.pad(self.basis.penalty(), (0, self.scales.shape[1]))
 
 
+class _MeanRows(NamedTuple):
+    """One block of children, and its rows of the mean's design."""
+
+    visits: Visits
+    x: Floats
+
+    def normal_equations(self) -> tuple[Floats, Floats]:
+        weighted = self.x * self._weight[:, None]
+        return weighted.T @ self.x, self.visits.value @ weighted
+
+    def errors(self, candidates: Floats) -> tuple[Floats, Floats]:
+        """For each row of coefficients: the squared error, and Σ ss' of the children's scores."""
+        errors, weight = self.visits.value[:, None] - self.x @ candidates.T, self._weight
+        weighted = self.x * weight[:, None]
+        scores = cross_products(self.visits.children, errors, weighted).swapaxes(0, 1)
+        return weight @ errors**2, scores.mT @ scores
+
+    @property
+    def _weight(self) -> Floats:
+        return 1 / self.visits.children.sizes[self.visits.children.index]
+
+
 @dataclass(frozen=True)
 class MeanCurve:
     design: MeanDesign
@@ -53,16 +76,13 @@ class MeanCurve:
     @classmethod
     def fit(cls, visits: Visits, design: MeanDesign) -> Self:
         """Penalised least squares in which each child weighs the same, with sandwich errors."""
-        children, x = visits.children, design(visits)
-        weight = 1 / children.sizes[children.index]
-        weighted = x * weight[:, None]
-        path = smoothing_path(weighted.T @ x, design.penalty(), least=1e-3)
-        candidates = path.coefficients(visits.value @ weighted)
-        errors = visits.value[:, None] - x @ candidates.T
-        scores = cross_products(children, errors, weighted).swapaxes(0, 1)
-        best = path.least_leave_one_child_out(weight @ errors**2, scores)
-        influence = path.inverse(best)
-        factor = influence @ square_root(scores[best].T @ scores[best])
+        blocks = Blockwise(visits, lambda block: _MeanRows(block, design(block)))
+        gram, moments = totals(block.normal_equations() for block in blocks)
+        path = smoothing_path(gram, design.penalty(), least=1e-3)
+        candidates = path.coefficients(moments)
+        squares, products = totals(block.errors(candidates) for block in blocks)
+        best = path.least_leave_one_child_out(squares, products)
+        factor = path.inverse(best) @ square_root(products[best])
         return cls(design, candidates[best], factor, float(path.smoothing[best]))
 
     def __call__(self, at: Visits) -> Floats:
@@ -91,7 +111,7 @@ class FpcaOptions:
 @dataclass(frozen=True)
 class Fpca(GrowthModel):
     options: ClassVar[type] = FpcaOptions
-    cost: ClassVar[float] = 0.8
+    cost: ClassVar[float] = 0.6
     curve: MeanCurve
     components: Eigenfunctions
 
@@ -133,6 +153,5 @@ def fit_in_turn(
 ) -> tuple[MeanCurve, Eigenfunctions, Convergence]:
     """The mean, and then the covariance of what it leaves."""
     curve = MeanCurve.fit(visits, design)
-    residual = visits.value - curve(visits)
     size, share = options.covariance_basis_size, options.variance_explained
-    return curve, *fit_face(visits, residual, size, share)
+    return curve, *fit_face(visits, curve, size, share)

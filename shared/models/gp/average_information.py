@@ -12,13 +12,14 @@ erratic child counts for less; so is each measurement's noise, so that an outlie
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.models.age_basis import RootAgeBasis, root_age
+from auxo.shared.models.blocks import totals
 from auxo.shared.models.gp.kernel import Kernel, KernelPrior
 from auxo.shared.models.model import inflation_for
 from auxo.shared.models.visits import Visits, is_size
@@ -117,10 +118,6 @@ class EstimatingEquations(NamedTuple):
     score: Floats  # in the spline coefficients of the kernel's curves
     information: Floats
 
-    @classmethod
-    def total(cls, parts: Iterable[Self]) -> Self:
-        return reduce(lambda left, right: cls._make(map(np.add, left, right)), parts)
-
     def in_parameters(self, kernel: Kernel) -> tuple[Floats, Floats]:
         """The score and the information in the kernel's flattened `logs`."""
         jacobian = kernel.jacobian()
@@ -197,19 +194,21 @@ def estimate(visits: Visits, noise_df: float, *, logged: bool) -> ProcessEstimat
     sample = visits.sampled(SAMPLE_ROWS)
     start, spread, velocity = _start(sample, MeanBySex.unfitted(visits))
     kernel = Kernel.expected(visits.age_years, spread, velocity)
-    if not logged and is_size(
-        visits.measure
-    ):  # expect the same coefficient of variation at all ages
+    if not logged and is_size(visits.measure):  # expect one coefficient of variation at all ages
         kernel = kernel.following(lambda ages: start.pooled(ages).clip(visits.value.min()))
     found = _maximise(sample, start, kernel, spread, noise_df)
     mean = found.mean
     for _ in range(0 if sample is visits else _FINAL_SWEEPS):
         batches = ChildBatch.each(visits, mean, found.kernel)
-        sums = EstimatingEquations.total(
-            batch.sweep(mean, found.kernel, noise_df) for batch in batches
-        )
+        sums = _sweep(batches, mean, found.kernel, noise_df)
         mean = mean.refitted(sums.gram, sums.moment, spread)
     return replace(found, mean=mean)
+
+
+def _sweep(
+    batches: Iterable[ChildBatch], mean: MeanBySex, kernel: Kernel, noise_df: float
+) -> EstimatingEquations:
+    return EstimatingEquations(*totals(batch.sweep(mean, kernel, noise_df) for batch in batches))
 
 
 def _start(visits: Visits, mean: MeanBySex) -> tuple[MeanBySex, float, float]:
@@ -234,7 +233,7 @@ def _maximise(
     step, stride, steps, converged = np.zeros(kernel.logs.size), 1.0, 0, False
     while not converged and steps < _MAX_STEPS:
         steps += 1
-        sums = EstimatingEquations.total(batch.sweep(mean, kernel, noise_df) for batch in batches)
+        sums = _sweep(batches, mean, kernel, noise_df)
         mean = mean.refitted(sums.gram, sums.moment, spread)
         score, information = sums.in_parameters(kernel)
         score, curvature = score + prior.score(kernel), information + prior.precision

@@ -45,7 +45,6 @@ class GaussianProcess(GrowthModel):
     options: ClassVar[type] = GpOptions
     cost: ClassVar[float] = 8.0
     child_df: ClassVar[float] = CHILD_DF
-    capacity: ClassVar[None] = None
     logged: bool
     df: float
     curves: MeanBySex

@@ -32,8 +32,8 @@ class RegressionSpline:
         knots = np.unique(_default_knots(months) if knots_months is None else knots_months)
         most = _MOST_LEVERAGE if knots_months is None else _MOST_LEVERAGE_IF_ASKED
         for spline in cls._simpler(months.min(), knots, months.max()):
-            design = replace(spline, by_sex=True).design(visits)
-            gram = design.T @ design
+            designs = map(replace(spline, by_sex=True).design, visits.blocks)
+            gram = np.sum([design.T @ design for design in designs], axis=0)
             if spline._leverage(gram[:-1, :-1]) <= most:
                 break
         return replace(spline, by_sex=len(independent_columns(gram)) == len(gram))
@@ -87,5 +87,5 @@ def _default_knots(months: Floats) -> Floats:
     if not are_infants(months / 12):
         count = int(np.clip(np.ptp(months) / 30, 4, 10))
         knots = np.quantile(months, np.arange(1, count + 1) / (count + 1)).round(2)
-    past = months - knots[:, None]
-    return np.extract(np.minimum((past < -0.01).sum(1), (past > 0.01).sum(1)) >= 5, knots)
+    fewest = [min(np.sum(months < knot - 0.01), np.sum(months > knot + 0.01)) for knot in knots]
+    return knots[np.array(fewest) >= 5]
