@@ -1,6 +1,7 @@
 """The default chart on simulated and real cohorts: its error beside BIC's, and its calibration."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ def figures() -> Iterator[Figure]:
     unseen = disorders.at_random(16, _SEED)
     ratios = _errors(unseen, 10) / _errors(unseen, 10, criterion="bic")
     yield Figure("16 random disorders: error over BIC's", _geometric_mean(ratios), high=0.6)
-    yield from (*_healthy(), *_sound())
+    yield from (*_healthy(), *_sound(), _skewed(unseen))
     if (REAL / "data").is_dir():
         ten = disorders.from_tables(pd.read_csv(REAL / "simulated/disorder_truths.csv"))
         yield from (*_accuracy(ten), *_calibration(ten), *_true_values_kept(ten))
@@ -102,6 +103,18 @@ def _sound() -> Iterator[Figure]:
             faulty |= {(number, children, fault[0]) for fault in disorders.faults(fitted)}
     what = "Simulated genes with a falling, crossing, missing or impossible centile"
     yield Figure(what, len(faulty), high=0, note=f"of {charts:,}, from -3 to +3 SD at every age")
+
+
+def _skewed(truths: dict[str, Disorder]) -> Figure:
+    """Half have a skew-normal's skewness of +0.67, and half of -0.67."""
+    errors = [
+        [Trial.of(one, registry(one, 400, 2, _SEED + at)).error for one in (skewed, disorder)]
+        for at, disorder in enumerate(truths.values())
+        for skewed in [replace(disorder, slant=3 if at % 8 < 4 else -3)]
+    ]
+    ours, unskewed = map(_geometric_mean, np.transpose(errors))
+    what = "16 random disorders with a skew of their own, 400 children: error"
+    return Figure(what, ours, high=0.25, note=f"{unskewed:.2f} with no skew")
 
 
 def _true_values_kept(ten: dict[str, Disorder]) -> Iterator[Figure]:

@@ -160,9 +160,8 @@ class GroupFit:
         own_skew = _own_skew(layout, rows, start, sd, shares, layout.curves)
         skewed = rows.skewed(own_skew.mean, sd)
 
-        found = MedianFit.of(
-            layout.prior, *_normal_equations(layout, skewed, start, sd, correlation)
-        )
+        equations = _normal_equations(layout, skewed, start, sd, correlation)
+        found = MedianFit.of(layout.prior, *equations)
         residuals = _residuals(layout, skewed, found.departure, sd, shares)
         sds = SpreadFit.of(residuals, spread.terms(scale, found.departure.mean))
 
@@ -197,8 +196,8 @@ class GroupFit:
         shares = layout.shares(correlation)
         terms = spread.terms(self.scale, self.median.departure.mean)
         own_skew, pooled_rows = whole.own_skew[group], Runs.of(group[rows.curve])
+        sd = layout.sd(log_sd.mean)
         for _ in range(2):
-            sd = layout.sd(log_sd.mean)
             skewed = rows.skewed(own_skew, sd)
             equations = _normal_equations(layout, skewed, own, sd, correlation)
             found = ClassFit.of(layout.prior, self.median, groups, *equations)
@@ -206,9 +205,8 @@ class GroupFit:
             residuals = _residuals(layout, skewed, own, sd, shares)
             pooled = Residuals(groups.sum(residuals.weights), groups.sum(residuals.squares))
             log_sd = spread.of_classes(residuals, SpreadFit.of(pooled, terms).log_sd.take(group))
-            own_skew = _own_skew(
-                layout, rows, own, layout.sd(log_sd.mean), shares, pooled_rows
-            ).mean[group]
+            sd = layout.sd(log_sd.mean)
+            own_skew = _own_skew(layout, rows, own, sd, shares, pooled_rows).mean[group]
         p = found.probability[group]
         departure = own.or_else(whole.departure.take(group), p)
         fine = _fine_variance(self.scale, self.median)[group]
