@@ -2245,7 +2245,7 @@ components:
           x-default: null
         subgroup_by:
           type: [string, 'null']
-          description: A second column, such as a variant class. Each class borrows from its group.
+          description: A second column, such as a variant class. One row of a child can give its class.
           x-default: null
         criterion:
           type: string
@@ -2263,7 +2263,8 @@ components:
         repeated_measures:
           type: string
           enum: [adjust, independent]
-          description: 'Whether to allow for one child''s visits being alike. Default: `"adjust"`.'
+          description: 'Whether to allow for one child''s visits being alike, which needs an `id` column.
+            Default: `"adjust"`.'
           x-default: adjust
         joins:
           type: string
@@ -5301,7 +5302,9 @@ components:
       description: 'What the curves depend on. `correlation` is null where rows were taken as independent.
 
 
-        Under BIC and AIC this is the chosen candidate. The default''s curves have no `coefficients`.'
+        Under BIC and AIC this is the chosen candidate. The default''s curves have no `coefficients`;
+
+        their `df` is the effective one, and their `deviance` is that of the rows taken singly.'
       type: object
       required: [mean, sd, df, deviance, coefficients, correlation, convergence]
       properties:
@@ -5423,6 +5426,10 @@ components:
     Chart:
       description: 'One group and measure; or, with a `subgroup`, one class of the group before it.
 
+
+        `summary` says in plain words how the group''s growth differs at the ages measured.
+
+        `differs_from_baseline` is null for an LMS chart of a measure that the baseline lacks.
 
         LMSz gives `model`, with `candidates` under BIC and AIC. The LMS method gives `lms`.
 

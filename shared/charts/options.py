@@ -23,7 +23,7 @@ class ChartOptions:
     ] = None
     subgroup_by: Annotated[
         str | None,
-        About("A second column, such as a variant class. Each class borrows from its group."),
+        About("A second column, such as a variant class. One row of a child can give its class."),
     ] = None
     criterion: Annotated[
         Literal["bayes", "bic", "aic"],
@@ -39,7 +39,7 @@ class ChartOptions:
     splines: Annotated[bool, About("With BIC or AIC, also try a mean that curves.")] = False
     repeated_measures: Annotated[
         Literal["adjust", "independent"],
-        About("Whether to allow for one child's visits being alike."),
+        About("Whether to allow for one child's visits being alike, which needs an `id` column."),
     ] = "adjust"
     joins: Annotated[
         Literal["bridge", "keep"], About("Whether to smooth away steps in the baseline.")

@@ -45,7 +45,8 @@ class ChartCoefficient:
 class ChartModel:
     """What the curves depend on. `correlation` is null where rows were taken as independent.
 
-    Under BIC and AIC this is the chosen candidate. The default's curves have no `coefficients`.
+    Under BIC and AIC this is the chosen candidate. The default's curves have no `coefficients`;
+    their `df` is the effective one, and their `deviance` is that of the rows taken singly.
     """
 
     mean: Formula
@@ -85,6 +86,8 @@ class LmsSummary(LmsStatistics):
 class Chart:
     """One group and measure; or, with a `subgroup`, one class of the group before it.
 
+    `summary` says in plain words how the group's growth differs at the ages measured.
+    `differs_from_baseline` is null for an LMS chart of a measure that the baseline lacks.
     LMSz gives `model`, with `candidates` under BIC and AIC. The LMS method gives `lms`.
     `precision` is the widest 95% band of the median over the ages drawn, in the population's SD.
     `subgroups_differ` is null unless the group has two classes or more.
