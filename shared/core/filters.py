@@ -87,8 +87,8 @@ def _filter(data: Any, start: int, buffers: dict[int, Any]) -> Step | None:
         if is_alike and 2 * np.count_nonzero(other[sample] == cells[sample]) > _SAMPLE:
             bits ^= other.view(np.uint64)
             return "xor", start, count, dtype.str, earlier
-    places = next((n for n in range(_MAX_PLACES + 1) if _to_decimal(cells[sample], n)[1]), None)
-    for tried in () if places is None else (places, _MAX_PLACES):
+    _, fits_sample = _to_decimal(cells[sample], np.arange(_MAX_PLACES + 1)[:, None])
+    for tried in (int(fits_sample.argmax()), _MAX_PLACES) if fits_sample.any() else ():
         integers, is_exact = _to_decimal(cells, tried)
         if is_exact:
             bits[:] = 0
@@ -97,14 +97,17 @@ def _filter(data: Any, start: int, buffers: dict[int, Any]) -> Step | None:
     return None
 
 
-def _to_decimal(cells: Any, places: int) -> tuple[Any, bool]:
-    """The integers, and whether they give every value back, with the sign of each zero."""
+def _to_decimal(cells: Any, places: Any) -> tuple[Any, Any]:
+    """The integers, and whether they give every value back, with the sign of each zero.
+
+    A column of `places` gives a row of integers and an answer for each.
+    """
     with np.errstate(invalid="ignore", over="ignore"):
         integers = np.where(np.isnan(cells), _MISSING, np.rint(cells * 10.0**places))
         integers = integers.astype(np.int32)
     same = _from_decimal(integers, places).view(np.uint64) == cells.view(np.uint64)
-    return integers, bool((same | np.isnan(cells)).all())
+    return integers, (same | np.isnan(cells)).all(axis=-1)
 
 
-def _from_decimal(integers: Any, places: int) -> Any:
+def _from_decimal(integers: Any, places: Any) -> Any:
     return np.where(integers == _MISSING, np.nan, integers / 10.0**places)
