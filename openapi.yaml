@@ -5794,14 +5794,14 @@ components:
             youngest_years: 1.18
             oldest_years: 14.07
             widest_gap_years: [13.2, 13.83]
-            skewness: 0.2619
+            skewness: 0.2673
             knots:
-            - [-0.6, -0.697]
+            - [-0.599, -0.696]
             - [0.742, 0.704]
             power_share: 1.0
             early_births: false
             subgroup: null
-            own_skew: -0.004
+            own_skew: -0.002
         lmsz_comparison: []
     ErrorSummary:
       description: One metric over the children tested. For `amse`, `stratum` is a range of months.

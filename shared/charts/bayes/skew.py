@@ -18,7 +18,7 @@ MOST_SKEW = 0.2  # of L S, so that every z within ±5 has a value
 _SHARE_SD, _SHARE_RANGE = 0.35, (-0.5, 1.2)  # the prior of b
 _FAR_LOG_RATIO = 0.3  # a median this far above the baseline's halves the b that is expected
 # The prior of c: zero, or with this probability Normal with this SD, a skewness of about ±0.5.
-_OWN_PROBABILITY, _OWN_SD = 0.2, 0.17
+_OWN_PROBABILITY, _OWN_SD = 0.1, 0.17
 
 
 def expected_share(curves: Runs, weights: Floats, log_ratio: Floats) -> Floats:

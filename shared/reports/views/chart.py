@@ -104,12 +104,11 @@ def _answer(charts: list[Chart]) -> str:
     if len(groups) == 1:
         return _of_one_group(whole)
     differing = [chart for chart in whole if chart.differs_from_baseline]
-    counts = Counter(Measure.named(chart.measure).wording for chart in differing)
-    by_measure = "; ".join(f"{wording} in {count:,}" for wording, count in counts.items())
-    text = (
-        f"Growth differs from the population's in {len({one.group for one in differing}):,} of "
-        f"{counted(len(groups), 'group')}{f' ({by_measure})' if counts else ''}."
-    )
+    count = len({chart.group for chart in differing})
+    by_measure = Counter(Measure.named(chart.measure).wording for chart in differing)
+    which = [name if n == count else f"{name} ({n:,})" for name, n in by_measure.items()]
+    text = f"Growth differs from the population's in {count:,} of {counted(len(groups), 'group')}"
+    text += f", in {_listed(which, 'and')}." if which else "."
     if split := {chart.group for chart in whole if chart.subgroups_differ}:
         text += f" In {counted(len(split), 'group')}, the classes differ from one another."
     return text
@@ -130,7 +129,11 @@ def _of_one_group(charts: list[Chart]) -> str:
 
 
 def _measures(charts: list[Chart], conjunction: str) -> str:
-    *others, last = (Measure.named(chart.measure).wording for chart in charts)
+    return _listed([Measure.named(chart.measure).wording for chart in charts], conjunction)
+
+
+def _listed(words: list[str], conjunction: str) -> str:
+    *others, last = words
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
