@@ -40,6 +40,10 @@ _ISOLATED_LOG_AGE = 1.5  # as from birth to 21 months, or from 3 to 15 years
 _PARTED_BY_AGE = (0, 2), (0.25, 1)
 _SOON_YEARS, _UNSEEN_GROWTH_SD, _UNSEEN_HEAD_GROWTH_SD = 0.1, 0.06, 0.2
 _DAILY_YEARS, _GROWN_YEARS = 3.5 / DAYS_PER_YEAR, 18  # a weekend is no break in daily values
+_EARLIEST_GROWN_YEARS, _COARSE_CM = (
+    (12, 14),
+    0.3,
+)  # a girl's and a boy's; half centimetres are coarse
 _UNCHANGING_SHARE = 0.05  # of the usual chance of a copy, where a true repeat is to be expected
 _PAIRS_AT_ONCE = 20_000  # bounds the memory, as one group may be the whole file
 _DAY_BITS = 17  # hold any age in days
@@ -99,6 +103,7 @@ class Evidence:
         others = 1 - 1 / series.sizes[series.index]  # one value is no evidence for itself
         parted = np.where(partner < 0, 1, np.interp(points.age_years, *_PARTED_BY_AGE))
         fall = -np.diff(value, prepend=0) * (series.position > 0)
+        grown = _grown(series, points, value, step, possible & ~far)
         return cls(
             series=series,
             days=days,
@@ -114,7 +119,7 @@ class Evidence:
             partner=partner,
             shrinking=mistakes.shrinking_factor(measure, fall - step),
             isolation=parted * _isolation(series, days, points.since_birth_years, possible & ~far),
-            copy_rate=_copy_rates(series, days, points, value, partner),
+            copy_rate=_copy_rates(series, days, points, value, partner, grown),
             own_course_rate=mistakes.OWN_COURSE_RATES[int(grouped)].take(measure),
         )
 
@@ -189,10 +194,12 @@ def _isolation(series: Runs, days: Runs, age_years: Floats, likely: Bools) -> Fl
     return distance[days.index]
 
 
-def _copy_rates(series: Runs, days: Runs, points: Points, value: Floats, partner: Ints) -> Floats:
+def _copy_rates(
+    series: Runs, days: Runs, points: Points, value: Floats, partner: Ints, grown: Bools
+) -> Floats:
     """The chance that each repeat is a copy. That of a whole run is shared among its values.
 
-    A long run is no further evidence in daily values or an adult's heights, which do stay the same.
+    A long run is no further evidence in daily values or `grown` heights, which do stay the same.
     """
     repeats = np.zeros(len(value), bool)
     for lag in range(1, min(days.sizes.max() * 2, 4)):
@@ -203,13 +210,26 @@ def _copy_rates(series: Runs, days: Runs, points: Points, value: Floats, partner
         runs = Runs.of(items - np.arange(len(items)))
         both = (partner[items] >= 0) & repeats[partner[items]]
         first = np.where(both, np.sqrt(mistakes.COPIED_VISIT_RATE), mistakes.COPY_RATE)
-        now, before = points.take(items), points.take(days.starts[days.index[items]] - 1)
+        earlier = days.starts[days.index[items]] - 1
+        now, before = points.take(items), points.take(earlier)
         steady = now.age_years - before.age_years < _DAILY_YEARS
-        steady |= (now.measure == HEIGHT) & (before.age_years >= _GROWN_YEARS)
+        steady |= grown[earlier]
         first[steady | _unchanging(now, before)] *= _UNCHANGING_SHARE
         sharing = np.where(steady, 1, runs.sizes[runs.index])
         rates[items] = first ** (1 / sharing) * mistakes.COPY_AGAIN_RATE
     return rates
+
+
+def _grown(series: Runs, points: Points, value: Floats, step: Floats, likely: Bools) -> Bools:
+    """The heights that may be final: an adult's, and a teenager's that no `likely` one exceeds.
+
+    The model has no end to growth, so it would expect an early maturer to go on gaining. A final
+    height measured to the millimetre seldom repeats, so such a repeat is still judged by the model.
+    """
+    tallest = series.max(np.where(likely, value, 0))[series.index]
+    early = points.age_years >= np.interp(points.male, [0, 1], _EARLIEST_GROWN_YEARS)
+    early &= (step > _COARSE_CM) & (tallest - value < step + mistakes.REMEASURED_CM / 2)
+    return np.asarray((points.measure == HEIGHT) & (early | (points.age_years >= _GROWN_YEARS)))
 
 
 def _unchanging(now: Points, before: Points) -> Bools:

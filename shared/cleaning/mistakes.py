@@ -33,7 +33,7 @@ _SUDDEN_SD = np.array([0.005, 0.2, 0.2, 0.03])  # of a real change that takes `_
 _SUDDEN_YEARS, _SUDDEN_POWER = 0.3, 0.35  # so a day's change in weight has an SD of 4%
 GROWTH_SHARE_SD = 0.6  # of the usual growth, that illness takes or adds
 YEARLY_CHANGE_SD = np.array([0, 0.2, 0.2, 0])  # of a lasting gain or loss, beside that
-_REMEASURED_CM = 1.0  # by which two true measurements of one length often differ
+REMEASURED_CM = 1.0  # by which two true measurements of one length often differ
 POUNDS_PER_KG, CM_PER_INCH = MASSES["kg"] / MASSES["lb"], LENGTHS["in"] / LENGTHS["cm"]
 
 CARRIED_FORWARD = Notice(
@@ -121,7 +121,7 @@ def shrinking_factor(measure: Ints, fall: Floats) -> Floats:
     """Bones do not shrink: what multiplies a true value's density, given its `fall` in cm."""
     is_length = (measure == HEIGHT) | (measure == HEAD)
     return np.where(
-        is_length, 1 / (1 + (np.clip(fall, 0, 3 * _REMEASURED_CM) / _REMEASURED_CM) ** 3), 1
+        is_length, 1 / (1 + (np.clip(fall, 0, 3 * REMEASURED_CM) / REMEASURED_CM) ** 3), 1
     )
 
 

@@ -105,6 +105,13 @@ def test_the_cleaned_table_gives_the_same_scores(columns):
     assert not after.null_count
 
 
+@pytest.mark.parametrize(("last_cm", "copies"), [(161, 0), (168, 2)])
+def test_an_early_final_height_repeats_unless_the_girl_grows_on(last_cm, copies):
+    girl = pd.DataFrame({"id": 1, "sex": "F", "age_years": np.arange(9.1, 16)})
+    girl["height_cm"] = [139, 146, 154, 161, 161, 161, last_cm]
+    assert (clean(girl).tables["measurements"].reason == "carried_forward").sum() == copies
+
+
 def test_what_cannot_be_judged_is_said(records):
     alone = records.drop(columns="id").head(20)
     assert [notice.code for notice in clean(alone).result.notices] == ["no_ids"]
