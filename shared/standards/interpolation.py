@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from auxo.shared.cohort.cohort import DAYS_PER_YEAR
+from auxo.shared.cohort.observations import HALF_A_DAY_YEARS
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.numerics.runs import Runs
 
@@ -54,7 +54,7 @@ class GridDesign:
     @cached_property
     def repeats(self) -> Ints:
         """How many measurements each row's child has on that day."""
-        days = self.children.split(np.diff(self.age_years, prepend=0) > 0.5 / DAYS_PER_YEAR)
+        days = self.children.split(np.diff(self.age_years, prepend=0) > HALF_A_DAY_YEARS)
         return days.sizes[days.index]
 
     @property
@@ -72,6 +72,11 @@ class GridDesign:
         return np.minimum(self._position.astype(np.int64), len(self.grid_years) - 2)
 
     @cached_property
+    def _cell(self) -> Ints:
+        """Each row's child and the age before it, as a place in a flattened (b, p)."""
+        return self.children.index * len(self.grid_years) + self._left
+
+    @cached_property
     def _shares(self) -> tuple[Floats, Floats]:
         right = self._position - self._left
         return 1 - right, right
@@ -79,6 +84,12 @@ class GridDesign:
     def take(self, rows: Ints | Bools | slice) -> Self:
         columns = (self.child, self.age_years, self.z, self.error_variance)
         return type(self)(self.grid_years, *(column[rows] for column in columns))  # type: ignore[arg-type]
+
+    @cached_property
+    def batches(self) -> list[Self]:
+        """They are kept, with all that each has worked out, for the next step of a fit."""
+        rows = batches(self.children)
+        return [self.take(some) for some in rows] if len(rows) > 1 else [self]
 
     def of_children(self, chosen: Bools) -> Self:
         return self.take(chosen[self.children.index])
@@ -91,7 +102,8 @@ class GridDesign:
 
     def interpolate(self, curve: Floats) -> Floats:
         """One curve (p,) at every row's age."""
-        return np.interp(self.age_years, self.grid_years, curve)
+        before, after = self._shares
+        return before * curve[self._left] + after * curve[1:][self._left]
 
     def interpolate_columns(self, curves: Floats) -> Floats:
         """A F: the columns of F (p, k) at every row's age, (n, k)."""
@@ -105,17 +117,15 @@ class GridDesign:
 
     def interpolate_each(self, curves: Floats) -> Floats:
         """A x: each child's curve (b, p) at its own rows' ages."""
-        child, left, (before, after) = self.children.index, self._left, self._shares
-        return before * curves[child, left] + after * curves[child, left + 1]
+        before, after = self._shares
+        return before * curves.take(self._cell) + after * curves.take(self._cell + 1)
 
     def interpolated_variance(self, covariances: Floats) -> Floats:
         """The diagonal of A C A', from each child's C (b, p, p)."""
-        child, left, (before, after) = self.children.index, self._left, self._shares
-        return (
-            before**2 * covariances[child, left, left]
-            + 2 * before * after * covariances[child, left, left + 1]
-            + after**2 * covariances[child, left + 1, left + 1]
-        )
+        (before, after), ages = self._shares, len(self.grid_years)
+        first = self._cell * ages + self._left  # the diagonal's entry for the age before
+        own, between, next_own = (covariances.take(first + on) for on in (0, 1, ages + 1))
+        return np.asarray(before**2 * own + 2 * before * after * between + after**2 * next_own)
 
     def transposed(self, values: Floats) -> Floats:
         """A'v per child, (b, p)."""
@@ -129,11 +139,9 @@ class GridDesign:
 
     def _sum(self, values: Floats, side: int) -> Floats:
         """By child, and by the age of the grid before (0) or after (1) each row."""
-        ages = len(self.grid_years)
-        cell = self.children.index * ages + self._left + side
-        return np.asarray(np.bincount(cell, values, len(self.children) * ages), float).reshape(
-            -1, ages
-        )
+        shape = (len(self.children), len(self.grid_years))
+        sums = np.bincount(self._cell + side, values, shape[0] * shape[1])
+        return np.asarray(sums, float).reshape(shape)
 
 
 def batches(children: Runs) -> list[slice]:

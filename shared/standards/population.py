@@ -18,7 +18,7 @@ from auxo.shared.core.names import published_as
 from auxo.shared.numerics.conditioning import posterior_covariance
 from auxo.shared.numerics.convergence import Convergence
 from auxo.shared.standards.age_grid import lags
-from auxo.shared.standards.interpolation import GridDesign, batches
+from auxo.shared.standards.interpolation import GridDesign
 
 _PRIOR_CHILDREN = 30  # the weight of the kernels
 _KERNEL_VARIANCES = (1e-5, 100)  # of z; the bounds keep a poorly settled fit finite
@@ -104,7 +104,7 @@ class Moments:
 
     @classmethod
     def of(cls, population: Population, design: GridDesign) -> Self:
-        parts = [_sums(population, design.take(rows)) for rows in batches(design.children)]
+        parts = [_sums(population, some) for some in design.batches]
         return cls(len(design.children), *(np.sum(sums, 0) for sums in zip(*parts, strict=True)))
 
 
@@ -120,13 +120,12 @@ def _sums(population: Population, design: GridDesign) -> tuple[Floats, ...]:
     residual = population.residual(design) - design.interpolate_each(posterior.departure)
     leverage = design.interpolated_variance(posterior.covariance) / population.noise(design)
     weights = 1 / (1 + (design.error_variance / _ROUGH_VARIANCE) ** 2)
+    surplus = residual**2 - (1 - leverage) * design.error_variance
     return (
         posterior.departure.sum(axis=0),
         posterior.departure.T @ posterior.departure,
         posterior.covariance.sum(axis=0),
-        design.transposed(weights * (residual**2 - (1 - leverage) * design.error_variance)).sum(
-            axis=0
-        ),
+        design.transposed(weights * surplus).sum(axis=0),
         design.transposed(weights * (1 - design.repeats * leverage)).sum(axis=0),
     )
 
