@@ -36,6 +36,13 @@ _CAUSES = {
 _UNREADABLE = "Missing, unreadable or impossible"
 _HARMLESS = pa.array([DUPLICATE.code, "same_day"])
 _LISTED = ["id", "date", "age_years", "measure", "value", "expected", "suggested_value"]
+_LISTS = {
+    "unconfirmed": ("Measure again", "Only another measurement can tell whether these are real."),
+    "rejected": (
+        "Values to check against the clinical notes",
+        "A value that only repeats a measurement of the same day needs no check, and is not here.",
+    ),
+}
 _LOOKS: dict[str, dict[str, Any]] = {
     "kept": {"marker": "o", "markersize": 3.5, "color": style.SERIES_COLOURS[0], "label": "Kept"},
     "rejected": {"marker": "x", "linestyle": "", "color": style.ALERT, "label": "Rejected"},
@@ -147,14 +154,7 @@ def _report(output: Output[CleaningResult], selection: Selection) -> list[Sectio
         sections.append(Section("What was found", tables=[causes]))
     if drawing:
         sections.append(Section("Kept and rejected values", figures=[drawing]))
-    lists = {
-        "unconfirmed": (
-            "Measure again",
-            "Only another measurement can tell whether these are real.",
-        ),
-        "rejected": ("Check against the notes", "Second values of one day are not listed."),
-    }
-    for status, (heading, text) in lists.items():
+    for status, (heading, text) in _LISTS.items():
         if len(own := where(doubted, status=status)):
             total = _total(_doubted(counts), status)
             text += f" {first_of(min(total, MAX_ROWS), total, 'values')}"

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 _UNSHOWN = ("id", "file", "line")  # in one child's tables
 _MAX_DRAWN = 6  # children in a report
+_ASSUMED = "Beyond the ages measured, a curve assumes that the child grows as healthy ones do."
 _HEADERS = {
     "id": "child",
     "sex": "sex",
@@ -74,9 +75,14 @@ def report(output: Output[ScreeningResult], selection: Selection) -> list[Sectio
         used["Standard"] = HEALTHY_WORDS
     sections = [Section.answer(f"{measure.title} was screened. {overview(table)}", used)]
     sections += ranked_sections(table, result.alpha, _HEADERS)
-    for child in _with_curves(output, table, _MAX_DRAWN):
-        if len(table) <= _MAX_DRAWN or child.verdict in ("unusual", "remeasure"):
-            sections.append(_child_section(output, child, in_full=len(table) == 1))
+    drawn = _with_curves(output, table, _MAX_DRAWN)
+    if len(table) > _MAX_DRAWN:
+        drawn = [child for child in drawn if child.verdict in ("unusual", "remeasure")]
+    if len(table) == len(drawn) == 1:
+        sections.append(_child_section(output, drawn[0]))
+    elif drawn:
+        grid = Grid([_panels(output, child)[0] for child in drawn], row_inches=3.6)
+        sections.append(Section("The most urgent children's curves", _ASSUMED, figures=[grid]))
     return sections + excluded_section(result.excluded, selection)
 
 
@@ -108,33 +114,36 @@ def _with_curves(
     return codec.convert(rows, list[ScreenedChild])
 
 
-def _child_section(output: Output[ScreeningResult], child: ScreenedChild, in_full: bool) -> Section:
+def _child_section(output: Output[ScreeningResult], child: ScreenedChild) -> Section:
     words = child.description or ""
     text = f"{words[:1].upper()}{words[1:].removesuffix('.')}. " if words else ""
-    text += "Beyond the ages measured, the curve assumes that the child grows as healthy ones do."
-    names = ("measurements", "curve", "coefficients") if in_full and child.id else ()
-    text += " The tables give the measurements, the curve and its coefficients." * bool(names)
-    tables = [_unnested(name)(output, Selection(id=child.id)) for name in names]
+    text += f"{_ASSUMED} The tables give the measurements, the curve and its coefficients."
+    names, own = ("measurements", "curve", "coefficients"), Selection(id=child.id)
+    tables = [_unnested(name)(output, own) for name in names]
     tables = [one.select([n for n in one.column_names if n not in _UNSHOWN]) for one in tables]
     return Section(_title(child), text, figures=[_drawing(output, child)], tables=tables)
 
 
 def _title(child: ScreenedChild) -> str:
-    rarity = "" if child.p_value is None else f" (p = {child.p_value:.2g})"
-    return f"{style.child_name(child.id, 40)}: {VERDICT_WORDS[child.verdict].lower()}{rarity}"
+    title = f"{style.child_name(child.id, 40)}: {VERDICT_WORDS[child.verdict].lower()}"
+    if child.p_value is None:
+        return title
+    return f"{title} (p {'< 0.001' if child.p_value < 0.001 else f'= {child.p_value:.2g}'})"
 
 
 def _drawing(output: Output[ScreeningResult], child: ScreenedChild) -> Drawing:
-    centiles = where(output.tables["centiles"], sex=child.sex)
+    return Grid(_panels(output, child), row_inches=4.2)
+
+
+def _panels(output: Output[ScreeningResult], child: ScreenedChild) -> list[Panel]:
+    """In the measure's unit, and as z-scores."""
+    centiles, measure = where(output.tables["centiles"], sex=child.sex), output.result.measure
     in_units = partial(_draw_child, child, centiles, "value lower upper")
     in_z = partial(_draw_child, child, centiles, "z z_lower z_upper")
-    panels = [
-        Panel(
-            _title(child), style.CORRECTED_AGE, style.axis_label(output.result.measure), in_units
-        ),
+    return [
+        Panel(_title(child), style.CORRECTED_AGE, style.axis_label(measure), in_units),
         Panel("The same, as z-scores", style.CORRECTED_AGE, "z-score", in_z),
     ]
-    return Grid(panels, row_inches=4.2)
 
 
 def _draw_centiles(axes: "Axes", centiles: pa.Table, name: str) -> None:
