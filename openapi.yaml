@@ -3981,6 +3981,15 @@ components:
           type: [string, 'null']
           description: The column that holds each child's group.
           x-default: null
+        subgroup:
+          type: [string, 'null']
+          maxLength: 1000
+          description: The class within the group, such as a kind of variant.
+          x-default: null
+        subgroup_by:
+          type: [string, 'null']
+          description: The column that holds each child's class.
+          x-default: null
         alpha: {type: number, minimum: 1.0e-06, maximum: 0.5, description: 'The share of healthy children
             that may be called unusual. Default: `0.05`.', x-default: 0.05}
         since:
@@ -4097,6 +4106,15 @@ components:
         group_by:
           type: [string, 'null']
           description: The column that holds each child's group.
+          x-default: null
+        subgroup:
+          type: [string, 'null']
+          maxLength: 1000
+          description: The class within the group, such as a kind of variant.
+          x-default: null
+        subgroup_by:
+          type: [string, 'null']
+          description: The column that holds each child's class.
           x-default: null
         alpha: {type: number, minimum: 1.0e-06, maximum: 0.5, description: 'The share of healthy children
             that may be called unusual. Default: `0.05`.', x-default: 0.05}
@@ -4946,7 +4964,7 @@ components:
           kind: screenings
           version: 0.1.0
           format: 2
-          options: {measurement_error: null, error_column: null, clean: true, standard: 'sha256:65dfbd96aee5dd5febc12630f49e7f8f3314b0a316e9830db23d0425c8c79220',
+          options: {measurement_error: null, error_column: null, clean: true, standard: 'sha256:6dcd1dc9e3689e66eecf79ee20c1749472ae086ad674aa535fd5d5872719d16e',
             test: calibrated, alpha: 0.05, measure: null}
           seed: 0
           input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f
@@ -5179,6 +5197,8 @@ components:
             - {type: 'null'}
         target_height: {$ref: '#/components/schemas/HeightEstimate'}
         adult_height: {$ref: '#/components/schemas/HeightEstimate'}
+        subgroup:
+          type: [string, 'null']
     AssessmentResult:
       description: 'A verdict on each child''s growth, the most urgent first.
 
@@ -5222,6 +5242,8 @@ components:
             reference_by: null
             group: null
             group_by: null
+            subgroup: null
+            subgroup_by: null
             alpha: 0.05
             since: null
             keep: []
@@ -5239,6 +5261,7 @@ components:
           date: null
           reference: uk-who
           group: null
+          subgroup: null
           verdict: unusual
           p_value: 0.0006615
           reason: null
@@ -6213,7 +6236,7 @@ components:
           - {type: 'null'}
       examples:
       - notices:
-        - {code: thin_ages, message: 'Few girls were seen near 18 months, 8 years, 11 years: the standard
+        - {code: thin_ages, message: 'Few girls were seen near 18 months, 8 years and 11 years: the standard
             there rests on other ages.'}
         unused_columns: [weight_kg]
         provenance:

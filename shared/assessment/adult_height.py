@@ -23,6 +23,7 @@ from auxo.shared.standards.findings import Finding, age
 from auxo.shared.standards.growth_scan import two_sided
 from auxo.shared.standards.tracked_values import TrackedValues
 from auxo.shared.tracking import HEIGHT, Points, Yardstick
+from auxo.shared.tracking.yardstick import chart_variance
 
 ADULT_YEARS = 20.0
 PARENT_COLUMNS = ("mother_height_cm", "father_height_cm")  # in the order of SEXES
@@ -46,6 +47,7 @@ class Families:
 
     children: Ints  # (b,) sorted
     adults: Points  # (b,) each child at adult age
+    chart_error: Floats  # (b,) of its chart's median there
     parents_z: Floats  # (2, b) the mother's and the father's, NaN if not given, inf if unusable
     chart_reasons: Reasons  # why the chart has no adult heights
 
@@ -60,14 +62,20 @@ class Families:
         reasons = Reasons.none(len(children)).add(
             (tops < _LEAST_CHART_YEARS) | np.isnan(male), _NO_ADULTS
         )
-        return cls(children, adults, (parents_cm - median) / sd, reasons)
+        return cls(
+            children,
+            adults,
+            charts.median_error(children, adults),
+            (parents_cm - median) / sd,
+            reasons,
+        )
 
     def target_height(self) -> pa.Array:
         """A `HeightEstimate` for each child."""
         reasons = Reasons.none(len(self.children))
         reasons = reasons.add(np.fmax(*np.abs(self.parents_z)) > _MOST_PARENT_Z, _ODD_PARENT)
         reasons = reasons.add(np.isnan(self._target_z), _NO_PARENTS)
-        reach = np.sqrt(1 - _R_OFFSPRING**2) * _ESTIMATE_AND_LIMITS_Z
+        reach = np.sqrt(1 - _R_OFFSPRING**2 + self.chart_error**2) * _ESTIMATE_AND_LIMITS_Z
         heights = np.exp(self.adults.log_median) * (1 + self.adults.cv * (self._target_z + reach))
         return _estimates(heights, reasons.merge(self.chart_reasons))
 
@@ -75,7 +83,8 @@ class Families:
         """A `HeightEstimate` for each child that has no reason `against` it.
 
         The child's heights give a Normal for its adult score. The parents' z is then one more
-        observation of that score, and updates it by a Kalman step.
+        observation of that score, and updates it by a Kalman step. A fitted chart's own error
+        between now and then widens the interval.
         """
         heights = values.take((values.points.measure == HEIGHT) & np.isfinite(values.z))
         at = np.searchsorted(self.children, heights.child[heights.latest])
@@ -83,8 +92,10 @@ class Families:
         parents, r = (one[at] for one in self._parents)
         gain = r * variance / (r**2 * variance + 1 - r**2)
         mean, variance = mean + gain * (parents - r * mean), variance * (1 - gain * r)
-        predicted = self.adults.take(at).value(mean + np.sqrt(variance) * _ESTIMATE_AND_LIMITS_Z)
-        latest = heights.points.take(heights.latest)
+        latest, adults = heights.points.take(heights.latest), self.adults.take(at)
+        errors = (heights.chart_error[heights.latest], self.chart_error[at])
+        variance += chart_variance(errors, (latest.age_years, adults.age_years))
+        predicted = adults.value(mean + np.sqrt(variance) * _ESTIMATE_AND_LIMITS_Z)
         least = heights.value[heights.latest] * np.exp(
             latest.cv * np.sqrt(heights.noise_variance[heights.latest]) * _ESTIMATE_AND_LIMITS_Z
         )  # nobody ends shorter than they are now
@@ -104,13 +115,10 @@ class Families:
 
     def describe_gap(self, values: TrackedValues, at: int) -> Finding:
         target_z = self._target_z[np.searchsorted(self.children, values.child[at])]
-        side, when = (
-            "below" if values.z[at] < target_z else "above",
-            values.points.since_birth_years,
-        )
+        side = "below" if values.z[at] < target_z else "above"
         message = (
             f"Height is far {side} what the parents' heights suggest: {values.z[at]:+z.1f} SD at "
-            f"{age(when[at])}, against a target of {target_z:+z.1f} SD."
+            f"{age(values.points.since_birth_years[at])}, against a target of {target_z:+z.1f} SD."
         )
         return Finding("far_from_target", "height", message, [int(values.row[at]) + 1])
 
@@ -161,7 +169,7 @@ def _informative(heights: TrackedValues) -> Bools:
 
 def _oldest_years(chart: ChildChart) -> list[float]:
     """The last age of its heights, for each sex."""
-    spans = covered(chart.reference, chart.group) if chart.reference else []
+    spans = covered(chart.reference, chart.group, chart.subgroup) if chart.reference else []
     return [
         max((c.max_age_years for c in spans if (c.measure, c.sex) == ("height", sex)), default=0)
         for sex in SEXES

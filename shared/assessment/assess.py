@@ -12,6 +12,7 @@ from auxo.shared.assessment.child_charts import ChartScores, ChildCharts
 from auxo.shared.assessment.latest import latest_columns
 from auxo.shared.assessment.summaries import summaries
 from auxo.shared.cleaning import Judgement, judge
+from auxo.shared.cleaning.judgement import STATUSES
 from auxo.shared.cohort.cohort import Cohort, labels_at, sex_labels
 from auxo.shared.cohort.listing import identities, with_kept
 from auxo.shared.cohort.observations import HALF_A_DAY_YEARS, Observations
@@ -74,9 +75,8 @@ def assess_children(
     assessment = Assessment(cohort.only(against.ok), charts, options, model)
     excluded = [assessment.excluded()]
     if not against.ok[rows].all():
-        excluded.append(
-            Observations.of(cohort.only(~against.ok), TRACKED, against=against).excluded()
-        )
+        unassessed = Observations.of(cohort.only(~against.ok), TRACKED, against=against)
+        excluded.append(unassessed.excluded())
     return AssessedChildren(
         children=assessment.children_table(),
         measurements=assessment.measurements_table(),
@@ -114,7 +114,8 @@ class Assessment:
         """`AssessedChild`s."""
         cohort, row, (verdict, p_value) = self.cohort, self._last_row, self._verdicts
         chart, found = self.charts.of_child[self.children], self._findings
-        unjudged = Reasons(np.where(verdict == NO_VERDICT, self._gaps.index, -1), self._gaps.known)
+        gaps = self._against_usual
+        unjudged = Reasons(np.where(verdict == NO_VERDICT, gaps.index, -1), gaps.known)
         coded = [[vars(one) for one in each if one.code] for each in found]
         columns = {
             "id": cohort.ids.take(row),
@@ -123,6 +124,7 @@ class Assessment:
             "date": identities(cohort, row)["date"],
             "reference": self.charts.labels("name", chart),
             "group": self.charts.labels("group", chart),
+            "subgroup": self.charts.labels("subgroup", chart),
             "verdict": labels_at(VERDICTS, verdict),
             "p_value": pa.array(p_value, from_pandas=True),
             **unjudged.columns(),
@@ -155,7 +157,7 @@ class Assessment:
             "group": self.charts.labels("group", self.charts.of_child[cohort.child[row]]),
             "measure": labels_at(cohort.measure_names, found.measure[entry]),
             **{name: pa.array(cells, from_pandas=True) for name, cells in numbers.items()},
-            "status": labels_at(("kept", "rejected", "unconfirmed"), status[entry]),
+            "status": labels_at(STATUSES, status[entry]),
             **reasons.merge(self.scores.reasons).take(entry).columns(),
             **cohort.origins(row),
         }
@@ -208,9 +210,9 @@ class Assessment:
 
     def _tracked(self, found: Observations, z: Floats) -> TrackedValues:
         where = (found.series, found.male, found.age_years, found.gestation_weeks)
-        return TrackedValues.of(
-            found, z[found.entry], self.charts.place(found.child, *where), self.model
-        )
+        points = self.charts.place(found.child, *where)
+        error = self.charts.median_error(found.child, points)
+        return TrackedValues.of(found, z[found.entry], points, self.model, error)
 
     def _tested(self, values: TrackedValues) -> HealthyTest:
         return HealthyTest(values, self.children, *self._families.test(values))
@@ -225,8 +227,8 @@ class Assessment:
         for heights, name in zip(parents_cm, PARENT_COLUMNS, strict=True):
             if cohort.has_column(name):
                 given, reasons = cohort.numbers(name)
-                wrong = np.array([*(one.code != "missing_value" for one in reasons.known), False])
-                heights[:] = self._of_children(np.where(wrong[reasons.index], -np.inf, given))
+                unusable = ~reasons.ok & ~reasons.has("missing_value")
+                heights[:] = self._of_children(np.where(unusable, -np.inf, given))
         return Families.of(self.children, self._male, parents_cm, self.charts)
 
     @cached_property
@@ -234,45 +236,41 @@ class Assessment:
         """A child whose latest visit is not on its chart can be unusual, but is never usual."""
         p_value, p_if_true = self._test.p_values, np.full(len(self.children), np.nan)
         if restored := self._set_aside.restored():
-            values = self._tracked(
-                Observations.of(restored, TRACKED), self.charts.score(restored).z
-            )
-            p_if_true = self._tested(values).p_values
-        verdict, p_value = self._set_aside.verdicts(
-            self.children, p_value, p_if_true, self.options.alpha
-        )
-        unjudged = (verdict == USUAL) & ~self._gaps.ok
+            found, z = Observations.of(restored, TRACKED), self.charts.score(restored).z
+            p_if_true = self._tested(self._tracked(found, z)).p_values
+        alpha = self.options.alpha
+        verdict, p_value = self._set_aside.verdicts(self.children, p_value, p_if_true, alpha)
+        unjudged = (verdict == USUAL) & ~self._against_usual.ok
         return np.where(unjudged, NO_VERDICT, verdict), np.where(unjudged, np.nan, p_value)
 
     @cached_property
-    def _gaps(self) -> Reasons:
+    def _against_usual(self) -> Reasons:
         """For each child, why its latest visit cannot show that it is usual.
 
         Either no believed value of that visit has a z-score, or the child has oedema.
         """
-        cohort, believed = self.cohort, self._believed
-        reasons = believed.reasons.merge(self.scores.reasons)
-        at = np.searchsorted(self.children, cohort.child[cohort.measurements.row])
-        ages, last = cohort.age_years[cohort.measurements.row], np.full(len(self.children), -np.inf)
+        cohort, found, believed = self.cohort, self.cohort.measurements, self._believed
+        reasons, count = believed.reasons.merge(self.scores.reasons), len(self.children)
+        at, last = np.searchsorted(self.children, cohort.child[found.row]), np.full(count, -np.inf)
         np.maximum.at(last, at[believed.entry], believed.age_years)
-        recent = ~(ages < last[at] - HALF_A_DAY_YEARS) & (cohort.places_in(TRACKED) >= 0)
-        judged = np.bincount(at[recent & reasons.ok], minlength=len(self.children)) > 0
+        earlier = cohort.age_years[found.row] < last[at] - HALF_A_DAY_YEARS
+        recent = ~earlier & (cohort.places_in(TRACKED) >= 0)
+        judged = np.bincount(at[recent & reasons.ok], minlength=count) > 0
         lost = np.flatnonzero(recent & ~judged[at])
-        lost = lost[
-            np.lexsort((cohort.measurements.measure[lost], ~believed.reasons.ok[lost], at[lost]))
-        ]
-        first, index = lost[Runs.of(at[lost]).starts], np.full(len(self.children), -1)
+        lost = lost[np.lexsort((found.measure[lost], ~believed.reasons.ok[lost], at[lost]))]
+        first, index = lost[Runs.of(at[lost]).starts], np.full(count, -1)
         index[at[first]] = reasons.index[first]
-        swollen = np.bincount(
-            at[recent], cohort.oedema[cohort.measurements.row[recent]], len(index)
-        )
-        return Reasons(index, reasons.known).add(~judged, _NO_VALUES).add(swollen > 0, _OEDEMA)
+        swollen = np.bincount(at[recent], cohort.oedema[found.row[recent]], count) > 0
+        return Reasons(index, reasons.known).add(~judged, _NO_VALUES).add(swollen, _OEDEMA)
 
     @cached_property
     def _findings(self) -> list[list[Finding]]:
         """Each child's, the most important first. Those with no code name what was left out."""
         alpha, values = self.options.alpha, self.values
-        of_growth, of_values = self._test.findings(alpha), self._set_aside.findings(False)
+        of_growth, of_values = (
+            self._test.findings(alpha),
+            self._set_aside.findings(with_derived=False),
+        )
         for at in values.latest[self._test.far_from_target(alpha)].tolist():
             found = self._families.describe_gap(values, at)
             of_growth.setdefault(int(values.child[at]), []).append(found)
@@ -299,10 +297,8 @@ class Assessment:
         """A `LatestMeasurement` for each child and each measure in the data."""
         values, row = self.values, self.values.row[self.values.latest]
         origin = identities(self.cohort, row)
-        columns = {name: origin[name] for name in ("row", "date", "source_id")} | latest_columns(
-            values
-        )
-        records = pa.table(columns).to_struct_array().combine_chunks()
+        columns = {name: origin[name] for name in ("row", "date", "source_id")}
+        records = pa.table(columns | latest_columns(values)).to_struct_array().combine_chunks()
         series = np.full((len(TRACKED), len(self.children)), -1)
         series[values.points.measure[values.latest], self._test.owner] = np.arange(len(records))
         by_measure = [records.take(pa.array(one, mask=one < 0)) for one in series]

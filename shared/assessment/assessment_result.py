@@ -37,6 +37,10 @@ class AssessmentOptions:
         str | None, About("The group of the reference, such as a gene, for every child.", high=1000)
     ] = None
     group_by: Annotated[str | None, About("The column that holds each child's group.")] = None
+    subgroup: Annotated[
+        str | None, About("The class within the group, such as a kind of variant.", high=1000)
+    ] = None
+    subgroup_by: Annotated[str | None, About("The column that holds each child's class.")] = None
     alpha: Alpha = 0.05
     since: Annotated[
         str | None,
@@ -48,8 +52,9 @@ class AssessmentOptions:
     clean: Clean = True
 
     def __post_init__(self) -> None:
-        if self.group is not None and self.group_by is not None:
-            raise invalid_option("Give `group` or `group_by`, not both.", "group")
+        for name in ("group", "subgroup"):
+            if None not in (getattr(self, name), getattr(self, f"{name}_by")):
+                raise invalid_option(f"Give `{name}` or `{name}_by`, not both.", name)
 
 
 @published_as("LatestMeasurement")
@@ -109,6 +114,7 @@ class AssessedChild:
     latest: dict[str, LatestMeasurement | None]
     target_height: HeightEstimate
     adult_height: HeightEstimate
+    subgroup: str | None = None
 
 
 @published_as("AssessmentResult")

@@ -22,8 +22,12 @@ from auxo.shared.standards.tracked_values import TrackedValues
 from auxo.shared.tracking import TRACKED, Points, Yardstick
 
 UNKNOWN_REFERENCE = Notice("unknown_source", "There is no growth reference of that name.")
+_NO_SUBGROUP = Notice(
+    "subgroup_not_charted", "A child whose class has no chart of its own is judged on its group's."
+)
+CURVE_KEYS = ("reference", "group", "subgroup", "measure", "sex")
 _CURVES = pa.schema(
-    dict.fromkeys(("reference", "group", "measure", "sex"), pa.string())
+    dict.fromkeys(CURVE_KEYS, pa.string())
     | dict.fromkeys(("age_years", "value"), pa.list_(pa.float64()))
 )
 
@@ -35,10 +39,11 @@ class ChildChart:
     name: str
     reference: GrowthReference | None
     group: str | None
+    subgroup: str | None = None
 
     @cached_property
     def yardstick(self) -> Yardstick:
-        return Yardstick.of(self.reference, self.group)
+        return Yardstick.of(self.reference, self.group, self.subgroup)
 
     @property
     def is_builtin(self) -> bool:
@@ -73,33 +78,44 @@ class ChildCharts:
         """`Yardstick.place`, on each child's own chart."""
         if len(self.charts) == 1 or not len(child):
             return self.charts[0].yardstick.place(measure, male, age_years, weeks)
-        order = np.argsort(self.of_child[child], kind="stable")
-        shares = np.split(order, Runs.of(self.of_child[child[order]]).starts[1:])
+        shares = self._shares(child)
         parts = [
-            self.charts[self.of_child[child[at[0]]]].yardstick.place(
-                measure[at], male[at], age_years[at], weeks[at]
-            )
-            for at in shares
+            yardstick.place(measure[at], male[at], age_years[at], weeks[at])
+            for yardstick, at in shares
         ]
         joined = (np.concatenate([getattr(one, f.name) for one in parts]) for f in fields(Points))
-        return Points(*joined).take(np.argsort(order))
+        return Points(*joined).take(np.argsort(np.concatenate([at for _, at in shares])))
+
+    def median_error(self, child: Ints, points: Points) -> Floats:
+        """`Yardstick.median_error`, on each child's own chart."""
+        error = np.zeros(len(child))
+        if not all(isinstance(chart.reference, LmsReference) for chart in self.charts):
+            for yardstick, at in self._shares(child):
+                error[at] = yardstick.median_error(points.take(at))
+        return error
+
+    def _shares(self, child: Ints) -> list[tuple[Yardstick, Ints]]:
+        """Each chart that these items need, with the places of its own."""
+        chart = self.of_child[child]
+        order = np.argsort(chart, kind="stable")
+        shares = np.split(order, Runs.of(chart[order]).starts)[1:]
+        return [(self.charts[chart[at[0]]].yardstick, at) for at in shares]
 
     def score(self, cohort: Cohort) -> ChartScores:
         """z-scores exactly as a z-scores job gives them."""
         found = cohort.measurements
         age_years, z = np.full((2, len(found.row)), np.nan)
         reasons, caveats, of_row = found.reasons, list[Notice](), self.of_child[cohort.child]
-        place, groups = cohort.places_in(TRACKED), self.labels("group", of_row)
+        place, has_classes = cohort.places_in(TRACKED), any(one.subgroup for one in self.charts)
+        subgroups = self.labels("subgroup", of_row) if has_classes else None
         for name in dict.fromkeys(chart.name for chart in self.charts):
             named = np.array([chart.name == name for chart in self.charts])
             reference, rows = self.charts[int(named.argmax())].reference, named[of_row]
             if reference is None:
                 reasons = reasons.add(rows[found.row], UNKNOWN_REFERENCE)
                 continue
-            grouped = reference.groups().keys() - {None}
-            scores = Scoring(
-                reference, cohort.only(rows), groups if grouped else None, asked_measures=TRACKED
-            ).scores()
+            groups = self.labels("group", of_row) if reference.groups().keys() - {None} else None
+            scores = Scoring(reference, cohort.only(rows), groups, subgroups, TRACKED).scores()
             measure = pc.index_in(scores.measure, pa.array(TRACKED)).fill_null(-1).to_numpy()
             at = np.flatnonzero(measure >= 0)
             entry = _entries(found.row, place, scores.row[at], measure[at])
@@ -108,27 +124,30 @@ class ChildCharts:
             index[entry] = scores.reasons.index[at]
             reasons = reasons.merge(Reasons(index, scores.reasons.known))
             caveats += [caveat for caveat, where in scores.caveats.items() if where.any()]
+            if subgroups is not None:
+                classed = np.asarray(subgroups.is_valid())[scores.row] & scores.reasons.ok
+                if (classed & scores.flags.get(_NO_SUBGROUP.code, True)).any():
+                    caveats.append(_NO_SUBGROUP)
         return ChartScores(age_years, z, reasons, caveats)
 
     def labels(self, field: str, chart: Ints) -> pa.Array:
-        """The `name` or the `group` of each of these charts."""
+        """The `name`, `group` or `subgroup` of each of these charts."""
         return pa.array([getattr(one, field) for one in self.charts], pa.string()).take(chart)
 
     def curves(self, values: TrackedValues) -> pa.Table:
         """The nine centiles to draw these series on, end to end. A built-in's are not stored."""
         rows, child, points = [], values.child[values.latest], values.points.take(values.latest)
-        measure, male = points.measure, points.male
-        for at, index, sex in np.unique([self.of_child[child], measure, male], axis=1).T.astype(
-            int
-        ):
-            chart, names = self.charts[at], (TRACKED[index], SEXES[sex])
+        needed = np.unique([self.of_child[child], points.measure, points.male], axis=1).astype(int)
+        for at, measure, male in needed.T:
+            chart, names = self.charts[at], (TRACKED[measure], SEXES[male])
             if chart.reference is None or chart.is_builtin:
                 continue
+            groups = (chart.group, chart.subgroup)
             try:
-                drawn = chart.reference.centiles(*names, NINE_CENTILES_Z, None, chart.group)
+                drawn = chart.reference.centiles(*names, NINE_CENTILES_Z, None, *groups)
             except NotFoundError:
                 continue
-            cells = (chart.name, chart.group, *names, drawn.age_years, drawn.value.ravel())
+            cells = (chart.name, *groups, *names, drawn.age_years, drawn.value.ravel())
             rows.append(dict(zip(_CURVES.names, cells, strict=True)))
         return pa.Table.from_pylist(rows, _CURVES)
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core.arrays import Ints
 from auxo.shared.core.notices import Reasons
-from auxo.shared.standards.findings import Finding
+from auxo.shared.standards.findings import Finding, in_a_list
 from auxo.shared.standards.set_aside import NO_VERDICT, REMEASURE, UNUSUAL
 from auxo.shared.standards.tracked_values import TrackedValues
 from auxo.shared.tracking import BMI, TRACKED
@@ -52,7 +52,4 @@ def _usual(measured: int, judged: int, followed: int) -> str:
 
 
 def _listed(bits: int) -> str:
-    *others, last = (
-        Measure.named(name).wording for at, name in enumerate(TRACKED) if bits >> at & 1
-    )
-    return f"{', '.join(others)} and {last}" if others else last
+    return in_a_list([Measure.named(n).wording for at, n in enumerate(TRACKED) if bits >> at & 1])

@@ -41,7 +41,7 @@ class Judgement:
 
     @property
     def unconfirmed(self) -> Bools:
-        return _has_code(self.reasons, mistakes.UNCONFIRMED.code)
+        return self.reasons.has(mistakes.UNCONFIRMED.code)
 
     @property
     def suspect(self) -> Bools:
@@ -77,25 +77,26 @@ def judge(
 
     `group` numbers each row's group from 0, with -1 for none. A group's children are judged on its
     item in `yardsticks`, or, if none are given, against the course of the group's own values.
-    With no `group`, all are judged on the first of `yardsticks`, or on UK-WHO. But for a group's
-    course and how finely the file gives ages, a child's verdicts depend on no other child.
+    With no `group`, all are judged on the first of `yardsticks`, or on UK-WHO. Apart from a
+    group's course and how finely the file gives ages, a child's verdicts depend on no other child.
     """
     found, tracking = cohort.measurements, tracking or healthy_tracking()
     others = [name for name in cohort.measure_names if name not in TRACKED]
     size, names = len(found.row), [*TRACKED, *others]
-    values = Observations.of(_with_impossible_values(cohort), names, group=_from_zero(group))
+    from_zero = None if group is None else group + 1
+    values = Observations.of(_with_impossible_values(cohort), names, group=from_zero)
     derived, age_step = derived_values(cohort), age_step_years(cohort.age_years)
     cause, expected, suggested = np.full(size, -1), np.full(size, np.nan), np.full(size, np.nan)
     group_of, measure = np.divmod(values.series, len(names))
     values = replace(values, series=group_of * len(TRACKED) + measure)
     judged = (measure < len(TRACKED)) & ~derived[values.entry]
-    for yardstick, some, grouped in _shares(values.take(judged), group is not None, yardsticks):
+    for yardstick, some, grouped in _batches(values.take(judged), group is not None, yardsticks):
         evidence = Evidence.of(some, yardstick, tracking, grouped, age_step)
         account = likeliest_account(evidence, tracking)
         verdict = verdicts(evidence, account, tracking)
         cause[some.entry], suggested[some.entry] = verdict.reasons.index, verdict.suggested
         expected[some.entry] = some.value * np.exp(-account.error)
-    copies = _has_code(values.reasons, DUPLICATE.code)
+    copies = values.reasons.has(DUPLICATE.code)
     original = _originals(cohort, copies)
     cause[np.isnan(suggested) & ~found.reasons.ok] = -1
     cause[derived] = _follow_sources(cohort, cause[original], derived)
@@ -104,27 +105,17 @@ def judge(
     return Judgement(cohort, reasons, expected[original], suggested, original, derived)
 
 
-def _has_code(reasons: Reasons, code: str) -> Bools:
-    return np.array([*(known.code == code for known in reasons.known), False])[reasons.index]
-
-
-def _from_zero(group: Ints | None) -> Ints | None:
-    return None if group is None else group + 1
-
-
 def _with_impossible_values(cohort: Cohort) -> Cohort:
     """The reader refuses 1,717 cm, but cleaning can tell what it was meant to be."""
     found = cohort.measurements
     if not found.reasons.known:
         return cohort
-    lifted = (
-        _has_code(found.reasons, _IMPOSSIBLE_VALUE) & (found.value > 1e-6) & (found.value < 1e6)
-    )
+    lifted = found.reasons.has(_IMPOSSIBLE_VALUE) & (found.value > 1e-6) & (found.value < 1e6)
     reasons = Reasons(np.where(lifted, -1, found.reasons.index), found.reasons.known)
     return replace(cohort, measurements=replace(found, reasons=reasons))
 
 
-def _shares(
+def _batches(
     values: Observations, grouped: bool, yardsticks: Sequence[Yardstick]
 ) -> list[tuple[Yardstick, Observations, bool]]:
     """Values to judge at once, with their yardstick, and whether groups get their own course."""

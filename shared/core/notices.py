@@ -44,6 +44,10 @@ class Reasons:
     def ok(self) -> Bools:
         return self.index < 0
 
+    def has(self, *codes: str) -> Bools:
+        """For each item, whether its reason has one of these codes."""
+        return np.array([*(known.code in codes for known in self.known), False])[self.index]
+
     def add(self, where: Bools, reason: Notice) -> Self:
         """Give `reason` to the items in `where` that have none yet."""
         if not where.any():

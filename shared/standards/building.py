@@ -20,7 +20,7 @@ from auxo.shared.core.results import Excluded
 from auxo.shared.numerics.convergence import Convergence
 from auxo.shared.standards import age_grid
 from auxo.shared.standards.calibration import cross_validate
-from auxo.shared.standards.findings import age
+from auxo.shared.standards.findings import age, in_a_list
 from auxo.shared.standards.growth_standard import SexStandard, StandardComponents
 from auxo.shared.standards.interpolation import GridDesign
 from auxo.shared.standards.options import PublishedLoadings, ScreeningOptions, StandardOptions
@@ -142,7 +142,7 @@ def _notices(standard: SexStandard, design: GridDesign, options: StandardOptions
 
 
 def _listed(ages: Floats) -> str:
-    return ", ".join(age(years) if years >= 0 else f"{years:.2g} years" for years in ages)
+    return in_a_list([age(years) if years >= 0 else f"{years:.2g} years" for years in ages])
 
 
 def _grid(scored: ScoredValues, wanted: list[float] | None) -> Floats:

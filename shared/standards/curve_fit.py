@@ -15,7 +15,7 @@ from auxo.shared.standards.likelihood import Likelihood, fdr_p_values
 from auxo.shared.standards.options import ScreeningOptions
 from auxo.shared.standards.pattern_wording import DIFFUSE, SCATTERED, describe_patterns
 from auxo.shared.standards.population import Posterior
-from auxo.shared.standards.standard_scale import ScoredValues, StandardScale, z_error
+from auxo.shared.standards.standard_scale import ScoredValues, StandardScale
 
 _FALL_SHARE = 0.2  # of alpha, that the test of a sharp fall may add to the false alarms
 _Z_95 = float(ndtri(0.975))
@@ -72,8 +72,7 @@ class CurveFit:
     def curves(self) -> dict[str, Floats]:
         """The fields of `ScreenedCurvePoint`, each (b, p)."""
         population, grid = self.standard.population, CurveGrid.of(self.standard, self.scale)
-        median, z = grid.lms.median, population.mean + self._posterior.departure
-        error = z_error(grid.lms, median, self.scale.error(median, grid.lms))
+        z, error = population.mean + self._posterior.departure, self.scale.median_z_error(grid.lms)
         variance = np.diagonal(self._posterior.covariance, axis1=1, axis2=2)
         return grid.points(z, z - _Z_95 * np.sqrt(variance + population.extra_variance + error**2))
 

@@ -116,6 +116,11 @@ def amount(value: float, measure: Measure) -> str:
     return f"{value:.{2 if abs(value) < 10 else 1}f} {measure.unit}".strip()
 
 
+def in_a_list(words: list[str]) -> str:
+    """Such as "height, weight and BMI"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def age(years: float) -> str:
     return "birth" if years < 0.002 else _duration(years)
 
@@ -138,9 +143,9 @@ def age_span(young_years: float, old_years: float) -> str:
 def _in_unit(years: float) -> tuple[str, str]:
     if years < 0.12:
         return f"{years * 365.25:.0f}", "days"
-    return (
-        (f"{round(12 * years, 1):g}", "months") if years < 2 else (f"{round(years, 1):g}", "years")
-    )
+    if years < 2:
+        return f"{round(12 * years, 1):g}", "months"
+    return f"{round(years, 1):g}", "years"
 
 
 def _is(values: TrackedValues, at: int) -> str:

@@ -23,6 +23,7 @@ from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.numerics.runs import Runs
 from auxo.shared.standards.tracked_values import TrackedValues
 from auxo.shared.tracking import BMI, HEAD, HEIGHT, WEIGHT
+from auxo.shared.tracking.yardstick import chart_variance
 
 _SIZE_WEIGHT, _LATEST_WEIGHT, _EARLIER_WEIGHT = 0.35, 0.95, 0.07
 _LAGS = np.unique(np.round(1.3 ** np.arange(60))).astype(np.int64)  # visits back: 1 to 6, 8, 11...
@@ -215,11 +216,19 @@ class _Changes:
         change = _least(change, gain - (lead[end] - lead[start]))
         noise = values.noise_variance[end] + slope**2 * values.noise_variance[start]
         growth = np.maximum(variance[end] - slope * covariance - noise, 0)
-        sd = np.sqrt(_NOISE_INFLATION * noise + self._scale() ** 2 * growth)
+        sd = np.sqrt(_NOISE_INFLATION * noise + self._scale() ** 2 * growth + self._of_chart())
         given_start = np.minimum(gain + (1 - slope) * np.nan_to_num(values.z[start]), 2 * gain)
         most_sd = np.interp(values.points.age_years[start], *_MOST_HEAD_RISE_SD)
         of_head = given_start / np.minimum(sd, most_sd)
         return np.where(self._head_rises(gain), of_head, change / sd)
+
+    def _of_chart(self) -> Floats | float:
+        """The variance of each change that is due to a fitted chart's own error."""
+        error, ages = self.values.chart_error, self.values.points.age_years
+        if not error.any():
+            return 0.0
+        start, end = self.start, self.end
+        return chart_variance((error[start], error[end]), (ages[start], ages[end]))
 
     def _gain(self) -> Floats:
         """The change in tracking score, as far as the printed chart shows it too.
@@ -240,11 +249,10 @@ class _Changes:
         return np.where(infant & (self._measure == HEAD), charted, gain)
 
     def _scale(self) -> Floats:
+        """What multiplies the model's SD of each change, by the ages at its start and its end."""
         ages, is_height = self._girls_age_years, self.values.points.measure == HEIGHT
-        past_infancy, before_puberty = (
-            np.interp(ages, [2, 4], [0, 1]),
-            np.interp(ages, [9, 11], [1, 0]),
-        )
+        past_infancy = np.interp(ages, [2, 4], [0, 1])
+        before_puberty = np.interp(ages, [9, 11], [1, 0])
         of_height = 1 - (1 - _CHILDHOOD_HEIGHT_SCALE) * before_puberty
         later = np.where(is_height, of_height, 1 + (_ADOLESCENT_SCALE - 1) * (1 - before_puberty))
         early = np.interp(ages, _INFANCY_ENDS_YEARS, _INFANCY_SCALES)[self.end]

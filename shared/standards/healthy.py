@@ -14,7 +14,7 @@ from auxo.shared.standards.growth_scan import Scan, beyond_limits, combined_p_va
 from auxo.shared.standards.growth_standard import GrowthStandard, SexStandard, StandardComponents
 from auxo.shared.standards.options import StandardOptions
 from auxo.shared.standards.population import Population, PrincipalComponents
-from auxo.shared.standards.standard_scale import StandardScale, z_error
+from auxo.shared.standards.standard_scale import StandardScale
 from auxo.shared.standards.tracked_values import TrackedValues
 from auxo.shared.tracking import BMI, TRACKED, WEIGHT, Yardstick, healthy_tracking
 
@@ -44,9 +44,8 @@ class HealthyTest:
         """NaN for a child with no values."""
         evidence = np.bincount(self.owner, self._evidence.sum(axis=0), len(self.children))
         tests = np.bincount(self.owner, self._scan.tests, len(self.children))
-        return np.where(
-            tests > 0, combined_p_value(evidence.astype(float), tests.astype(float)), np.nan
-        )
+        p_value = combined_p_value(evidence.astype(float), tests.astype(float))
+        return np.where(tests > 0, p_value, np.nan)
 
     @cached_property
     def owner(self) -> Ints:
@@ -63,11 +62,8 @@ class HealthyTest:
         order = np.argsort(-self._evidence[kind_of, series_of], kind="stable")
         for kind, series in zip(kind_of[order].tolist(), series_of[order].tolist(), strict=True):
             start, end = int(kinds[kind].start[series]), int(kinds[kind].end[series])
-            found = (
-                describe_size(values, end)
-                if kind <= _LARGE
-                else describe_change(values, start, end)
-            )
+            is_size = kind in (_SMALL, _LARGE)
+            found = describe_size(values, end) if is_size else describe_change(values, start, end)
             if self.p_values[self.owner[series]] > alpha:
                 found = replace(found, message=f"Worth noting: {found.message}")
             by_child.setdefault(int(values.child[end]), []).append(found)
@@ -102,17 +98,12 @@ class HealthyTest:
     def _evidence(self) -> Floats:
         """Of each kind of test in each series, with its measure's share of alpha."""
         values = self.values
-        measure, on_chart = (
-            values.points.measure[values.latest],
-            values.series.max(np.isfinite(values.z)),
-        )
+        measure = values.points.measure[values.latest]
+        on_chart = values.series.max(np.isfinite(values.z))
         weights = np.where(on_chart | (measure == WEIGHT), _MEASURE_WEIGHTS[measure], 1e-9)
         shares = weights / np.bincount(self.owner, weights)[self.owner]
-        parts = [
-            *(kind.evidence for kind in self._scan.kinds),
-            self.parents + np.zeros(len(shares)),
-        ]
-        evidence: Floats = shares * np.array(parts)
+        of_scan = [kind.evidence for kind in self._scan.kinds]
+        evidence: Floats = shares * np.array(np.broadcast_arrays(*of_scan, self.parents))
         evidence[:_FALLS] = np.maximum(evidence[:_FALLS], beyond_limits(values))
         return evidence
 
@@ -138,6 +129,6 @@ def _of_sex(scale: StandardScale, male: int) -> SexStandard:
     mean = lms.z(points.value(np.zeros_like(ages)))
     components = StandardComponents.of(SEXES[male], ages, mean, found, found.enough(noise))
     factor = np.linalg.cholesky(covariance + 1e-9 * np.eye(len(ages)))
-    error = z_error(lms, lms.median, scale.error(lms.median, lms))
+    error = scale.median_z_error(lms)
     population = Population(mean, np.asarray(factor, float), np.maximum(noise - error**2, 0))
     return SexStandard(components, population, None)

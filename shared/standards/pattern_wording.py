@@ -18,7 +18,8 @@ _NEARLY = 0.85
 class Changes:
     """For each child, its most unusual rise (or fall) in z between two ages of the grid.
 
-    The ages are the closest that hold nearly all of the largest change that is nearly as unusual.
+    To name the span, take the largest of the changes that score nearly as high, and then the
+    closest two ages that hold nearly all of it.
     """
 
     start: Ints

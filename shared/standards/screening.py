@@ -88,9 +88,7 @@ class Screening:
         verdicts = self._verdicts(children, p_value, patterns, aside, used)
         identities = {name: cohort.labels(name).take(rows) for name in ("id", "sex")}
         curves = pa.concat_tables(tables).take(place)
-        table = pa.table(
-            identities | verdicts | {name: curves[name] for name in curves.column_names}
-        )
+        table = pa.table(identities | verdicts | {n: curves[n] for n in curves.column_names})
         return ScreenedChildren(table, used.excluded(), Convergence.of_all(searches))
 
     @property
@@ -171,6 +169,10 @@ class Screening:
         }
 
     def _against_verdict(self, children: Ints, used: Observations, untested: Bools) -> Reasons:
+        """Why a child has no verdict: it has no usable value, or the standard cannot judge it.
+
+        A child with no usable value takes the reason of its youngest one.
+        """
         cohort, (entry, why) = used.cohort, used.left_out()
         row, lacking = cohort.measurements.row[entry], np.isnan(cohort.measurements.value[entry])
         order = np.lexsort((cohort.age_years[row], lacking, cohort.child[row]))
@@ -180,10 +182,7 @@ class Screening:
         last_years, used_at = np.full(len(children), np.nan), np.searchsorted(children, used.child)
         np.fmax.at(last_years, used_at, used.age_years)
         male[used_at] = used.male
-        uncovered = np.isin(
-            why.index, [i for i, one in enumerate(why.known) if one.code == AGE_NOT_COVERED]
-        )
-        later = at[uncovered & (cohort.age_years[row] > last_years[at])]
+        later = at[why.has(AGE_NOT_COVERED) & (cohort.age_years[row] > last_years[at])]
         outgrown = np.bincount(later, minlength=len(children)) > 0
         youngest, first = np.full(len(children), -1), Runs.of(at).starts
         youngest[at[first]] = why.index[first]

@@ -59,9 +59,8 @@ class SetAside:
     def of(cls, judgement: Judgement, measures: Sequence[str]) -> Self:
         cohort = judgement.applied()
         found, place = cohort.measurements, cohort.places_in(measures)
-        doubts = np.array([*(known.code in DOUBTS for known in found.reasons.known), False])
         dated = (np.isfinite(cohort.age_years) & np.asarray(cohort.ids.is_valid()))[found.row]
-        entry = np.flatnonzero(doubts[found.reasons.index] & (place >= 0) & dated)
+        entry = np.flatnonzero(found.reasons.has(*DOUBTS) & (place >= 0) & dated)
         if not len(entry):
             return replace(cls.nothing(cohort), judgement=judgement)
         child, age_years = cohort.child[found.row], cohort.age_years[found.row]

@@ -67,6 +67,10 @@ class StandardScale:
         absolute, relative = _DEFAULT_ERRORS[self.measure]
         return absolute + relative * value
 
+    def median_z_error(self, lms: LMS) -> Floats:
+        """The SD of a measurement of a child of median size, in z."""
+        return _z_error(lms, lms.median, self.error(lms.median, lms))
+
     def join_offsets(self, male: float, grid_years: Floats, age_years: Floats) -> Floats:
         """How far a join in the reference bends z off the line between two ages of the grid.
 
@@ -98,7 +102,7 @@ class ScoredValues:
         age_years = reference.corrected_age(found.age_years, found.gestation_weeks)
         lms, stated = scale.lms(found.male, age_years), stated[found.row]
         error = np.where(np.isnan(stated), scale.error(found.value, lms), stated)
-        scored = cls(found, age_years, error, lms.z(found.value), z_error(lms, found.value, error))
+        scored = cls(found, age_years, error, lms.z(found.value), _z_error(lms, found.value, error))
         has_sex = np.array([reference.curve(scale.measure, sex) is not None for sex in SEXES])
         reasons = Reasons.none(len(found)).add(~has_sex[found.male.astype(int)], _NO_SEX)
         reasons = reasons.add(np.isnan(lms.median), _NO_AGE).add(~(scored.z_sd > 0), _NO_Z)
@@ -142,8 +146,7 @@ def judge_on(scale: StandardScale, cohort: Cohort, error_column: str | None) -> 
     stated = _stated_errors(cohort, error_column)[0][found.row]
     errors = np.where(np.isnan(stated), scale.measurement_error or np.nan, stated)
     rough = np.abs(found.value - judgement.expected) < _ROUGH_WITHIN_ERRORS * errors
-    misfits = [at for at, why in enumerate(reasons.known) if why.code in _MISFITS]
-    rough &= np.isin(reasons.index, misfits) & (cohort.places_in([scale.measure]) == 0)
+    rough &= reasons.has(*_MISFITS) & (cohort.places_in([scale.measure]) == 0)
     return replace(judgement, reasons=Reasons(np.where(rough, -1, reasons.index), reasons.known))
 
 
@@ -156,7 +159,7 @@ def _stated_errors(cohort: Cohort, column: str | None) -> tuple[Floats, Bools]:
     return errors, given & ~((errors >= ERROR_RANGE[0]) & (errors <= ERROR_RANGE[1]))
 
 
-def z_error(lms: LMS, value: Floats, error: Floats) -> Floats:
+def _z_error(lms: LMS, value: Floats, error: Floats) -> Floats:
     """An error in the measure's units as one in z, by the slope of z at `value`."""
     nudge = 1e-6 * value
     return error * (lms.z(value + nudge) - lms.z(value)) / nudge

@@ -43,14 +43,23 @@ class TrackedValues:
     value: Floats
     z: Floats  # on the reference as it is printed, joins and all; NaN where it gives none
     noise_variance: Floats  # of the tracking score, with the rounding of values and ages
+    chart_error: Floats  # `Yardstick.median_error`
 
     @classmethod
-    def of(cls, found: Observations, z: Floats, points: Points, model: TrackingModel) -> Self:
-        """`z` and `points` are those of the values in `found`."""
+    def of(
+        cls,
+        found: Observations,
+        z: Floats,
+        points: Points,
+        model: TrackingModel,
+        chart_error: Floats | None = None,
+    ) -> Self:
+        """The arrays have an item for each value in `found`."""
         steps = rounding_steps(points.measure, found.value, found.children)
         noise = model.noise_variance(points, steps / found.value)
         noise += age_noise_variance(points, Yardstick.of(), age_step_years(found.cohort.age_years))
-        return cls(model, found.row, found.child, points, found.value, z, noise)
+        error = np.zeros(len(z)) if chart_error is None else chart_error
+        return cls(model, found.row, found.child, points, found.value, z, noise, error)
 
     def __len__(self) -> int:
         return len(self.row)
@@ -91,7 +100,7 @@ class TrackedValues:
         return np.asarray(np.einsum("nk,nk->n", self.vectors[0][later], self.vectors[1][earlier]))
 
     def take(self, items: Ints | Bools | slice) -> Self:
-        names = ("row", "child", "value", "z", "noise_variance")
+        names = ("row", "child", "value", "z", "noise_variance", "chart_error")
         taken = {name: getattr(self, name)[items] for name in names}
         return replace(self, points=self.points.take(items), **taken)
 

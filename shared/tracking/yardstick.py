@@ -5,11 +5,13 @@ z-score it does not level off in severe obesity. Age is always corrected for ges
 of a reference's own correction is not mistaken for growth.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from auxo.shared.cohort.cohort import SEXES, Sex
 from auxo.shared.core.arrays import Bools, Floats, Ints
@@ -17,7 +19,7 @@ from auxo.shared.core.errors import NotFoundError
 from auxo.shared.references.baseline import bridged
 from auxo.shared.references.builtin import builtin
 from auxo.shared.references.gestation import corrected_age
-from auxo.shared.references.reference import GrowthReference
+from auxo.shared.references.reference import Centiles, GrowthReference
 from auxo.shared.references.segments import BEFORE_JOIN_YEARS, LmsCurve, Segment
 from auxo.shared.references.table import LmsReference
 
@@ -29,6 +31,9 @@ _NEWBORN_YEARS = 0.04  # before this, references differ in how they treat the lo
 _ORIGIN_YEARS, _LAST_YEARS, _GRID_SIZE = -0.6, 23.0, 2048
 _LOG_AGES = np.linspace(np.log(0.25), np.log(_LAST_YEARS - _ORIGIN_YEARS), _GRID_SIZE)
 _AGES_YEARS = np.exp(_LOG_AGES) + _ORIGIN_YEARS  # from 22 weeks of gestation
+_Z = np.array([-1.0, 0, 1])
+# The length scale of a fitted chart's error, in log(age + 0.35): as from 5 to 14 years.
+_ERROR_OFFSET_YEARS, _ERROR_LOG_AGE = 0.35, 1.0
 
 
 @dataclass(frozen=True)
@@ -60,20 +65,24 @@ class Yardstick:
     """A reference's log M and S on a fine grid of ages, with its joins bridged.
 
     Beyond the reference's ages it runs parallel to UK-WHO, and adults keep their last size. A
-    measure or sex that the reference lacks is UK-WHO's, and is not `covered`.
+    measure or sex that the reference lacks is UK-WHO's.
     """
 
-    curves: Floats  # (2, measures, sexes, ages) log M and S
-    covered: Bools  # (measures, sexes)
+    curves: Floats  # (3, measures, sexes, ages) log M, S, and the standard error of log M
 
     @classmethod
-    def of(cls, reference: GrowthReference | None = None, group: str | None = None) -> "Yardstick":
+    def of(
+        cls,
+        reference: GrowthReference | None = None,
+        group: str | None = None,
+        subgroup: str | None = None,
+    ) -> "Yardstick":
         """UK-WHO's by default. A built-in reference's is made once."""
         if reference is None:
             return _builtin_yardstick(_BASE)
         if isinstance(reference, LmsReference) and reference.name:
             return _builtin_yardstick(reference.name)
-        return _yardstick(reference, group)
+        return _yardstick(reference, group, subgroup)
 
     def place(
         self,
@@ -87,43 +96,70 @@ class Yardstick:
             measure, male, age_years, gestation_weeks
         )
         age = corrected_age(since_birth, weeks, "always")
-        log_age = np.log(np.clip(age, _AGES_YEARS[0], _LAST_YEARS) - _ORIGIN_YEARS)
-        position = (log_age - _LOG_AGES[0]) / (_LOG_AGES[1] - _LOG_AGES[0])
-        below = np.minimum(position.astype(np.int64), _GRID_SIZE - 2)
-        cell = (index * len(SEXES) + sex.astype(np.int64)) * _GRID_SIZE + below
-        table = self.curves.reshape(2, -1)
-        lower, upper = table.take(cell, axis=1), table.take(cell + 1, axis=1)
-        log_median, cv = lower + (position - below) * (upper - lower)
+        log_median, cv = _interpolated(self.curves[:2], index, sex, age)
         return Points(index, sex, age, since_birth, log_median, cv)
+
+    def median_error(self, points: Points) -> Floats:
+        """The standard error of a fitted chart's median, as a tracking score. A table has none."""
+        [error] = _interpolated(self.curves[2:], points.measure, points.male, points.age_years)
+        return np.asarray(error / points.cv)
+
+
+def chart_variance(errors: Sequence[Floats], ages_years: Sequence[Floats]) -> Floats:
+    """What a chart's own error adds to a change between two ages, from its `median_error` at each.
+
+    The error is taken as smooth in log age, with a Matérn 3/2 correlation.
+    """
+    young, old = (np.log(np.maximum(ages, 0) + _ERROR_OFFSET_YEARS) for ages in ages_years)
+    lag = np.sqrt(3) * np.abs(old - young) / _ERROR_LOG_AGE
+    first, second = errors
+    return np.asarray(first**2 + second**2 - 2 * first * second * (1 + lag) * np.exp(-lag))
+
+
+def _interpolated(curves: Floats, measure: Ints, male: Floats, age_years: Floats) -> Floats:
+    log_age = np.log(np.clip(age_years, _AGES_YEARS[0], _LAST_YEARS) - _ORIGIN_YEARS)
+    position = (log_age - _LOG_AGES[0]) / (_LOG_AGES[1] - _LOG_AGES[0])
+    below = np.minimum(position.astype(np.int64), _GRID_SIZE - 2)
+    cell = (measure * len(SEXES) + male.astype(np.int64)) * _GRID_SIZE + below
+    table = curves.reshape(len(curves), -1)
+    lower, upper = table.take(cell, axis=1), table.take(cell + 1, axis=1)
+    return np.asarray(lower + (position - below) * (upper - lower))
 
 
 @cache
 def _builtin_yardstick(name: str) -> Yardstick:
-    return _yardstick(builtin(name), None)
+    return _yardstick(builtin(name), None, None)
 
 
-def _yardstick(reference: GrowthReference, group: str | None) -> Yardstick:
+def _yardstick(reference: GrowthReference, group: str | None, subgroup: str | None) -> Yardstick:
     is_base = reference is builtin(_BASE)
-    curves = np.zeros((2, len(TRACKED), len(SEXES), _GRID_SIZE))
+    curves = np.zeros((3, len(TRACKED), len(SEXES), _GRID_SIZE))
     if not is_base:
         curves += _builtin_yardstick(_BASE).curves
-    covered = np.zeros((len(TRACKED), len(SEXES)), bool)
-    for measure, male in np.ndindex(covered.shape):
-        own = _bridged_curve(reference, TRACKED[measure], SEXES[male], group)
+    for measure, male in np.ndindex(len(TRACKED), len(SEXES)):
+        try:
+            centiles = reference.centiles(TRACKED[measure], SEXES[male], _Z, None, group, subgroup)
+        except NotFoundError:
+            continue
+        own = np.array([*_bridged_curve(centiles, SEXES[male]), _median_error(centiles)])
         known = np.isfinite(own).all(axis=0) & (is_base | (_AGES_YEARS > _NEWBORN_YEARS))
-        covered[measure, male] = known.any()
         if known.any():
             for curve, values in zip(curves[:, measure, male], own, strict=True):
                 curve += np.interp(_AGES_YEARS, _AGES_YEARS[known], (values - curve)[known])
-    return Yardstick(curves, covered)
+    return Yardstick(curves)
 
 
-def _bridged_curve(reference: GrowthReference, measure: str, sex: Sex, group: str | None) -> Floats:
+def _median_error(centiles: Centiles) -> Floats:
+    """The standard error of log M on the grid, from the width of the median's 95% band."""
+    if centiles.bands is None:
+        return np.zeros(_GRID_SIZE)
+    lower, upper = (band[1] for band in centiles.bands)
+    error = np.nan_to_num(np.log(upper / lower)) / (2 * ndtri(0.975))
+    return np.asarray(np.interp(_AGES_YEARS, centiles.age_years, error))
+
+
+def _bridged_curve(centiles: Centiles, sex: Sex) -> Floats:
     """log M and S on the grid, NaN where there are none. S is read from the ±1 SD curves."""
-    try:
-        centiles = reference.centiles(measure, sex, np.array([-1.0, 0, 1]), None, group)
-    except NotFoundError:
-        return np.full((2, _GRID_SIZE), np.nan)
     known = np.isfinite(centiles.value).all(axis=0)
     ages, (low, median, high) = centiles.age_years[known], centiles.value[:, known]
     lms = np.array([np.zeros_like(ages), median, np.log(high / low) / 2])

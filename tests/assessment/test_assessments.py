@@ -17,6 +17,8 @@ from auxo.shared.jobs.sources import Source
 from auxo.shared.references.builtin import builtin
 from auxo.shared.reports.page import render_report
 from auxo.shared.reports.views import Selection
+from auxo.shared.standards import tracked_values
+from auxo.shared.tracking import Yardstick
 from tests.assessment import planting
 from tests.assessment.trials import adult_heights, assessed, disorder_tables, flagged
 
@@ -231,6 +233,42 @@ def test_a_gene_chart_and_a_table_in_one_call():
         assess(girl, reference=chart)
 
 
+@pytest.fixture(scope="module")
+def small_chart():
+    """Of 30 simulated children with a gene. Those of one class are 15% shorter."""
+    cohort = planting.simulated_children(30, 3, (1, 18))
+    severe = cohort.groupby("id").ngroup() % 4 < 2
+    cohort = cohort.assign(gene="G1", variant=np.where(severe, "severe", "mild"))
+    cohort["height_cm"] *= np.where(severe, 0.85, 1)
+    return fit_charts(cohort, group_by="gene", subgroup_by="variant", measures=["height"])
+
+
+def test_a_child_is_judged_on_the_chart_of_her_class(small_chart):
+    girl = child().assign(height_cm=lambda one: 0.85 * one.height_cm)
+    frame = pd.concat(girl.assign(id=name, variant=name) for name in ("mild", "other", "severe"))
+    options = {"reference": small_chart, "subgroup_by": "variant"}
+    analysis = assess(frame, **options)
+    found = analysis.tables["children"].sort_values("id")
+    assert found.subgroup.tolist() == ["mild", "other", "severe"]
+    assert found.verdict.tolist() == ["unusual", "usual", "usual"]
+    scores = score(frame, **options).tables["scores"].groupby("id", observed=True).z.last()
+    assert found.height_z.tolist() == pytest.approx(scores[found.id].tolist())
+    assert "subgroup_not_charted" in [notice.code for notice in analysis.result.notices]
+    assert analysis.output.tables["curves"]["subgroup"].to_pylist() == found.subgroup.tolist()
+    assert page(analysis, id="severe").count("<img") == 1
+
+
+def test_a_fitted_charts_own_error_is_allowed_for(small_chart, monkeypatch):
+    frame = child(height=-0.25 * (YEARLY - 3))
+    options = {"reference": small_chart, "subgroup": "mild", "alpha": 0.001}
+    allowed = first(frame, **options)
+    monkeypatch.setattr(Yardstick, "median_error", lambda self, points: 0 * points.cv)
+    ignored = first(frame, **options)
+    assert allowed["p_value"] > ignored["p_value"]
+    assert allowed["adult_height"]["value"] == ignored["adult_height"]["value"]
+    assert allowed["adult_height"]["upper"] > ignored["adult_height"]["upper"]
+
+
 def test_recent_visits_beyond_the_reference_give_no_verdict():
     frame = child([0.5, 1, 2, 6], head_circumference=0)
     found = first(frame, reference="who")
@@ -273,6 +311,7 @@ def test_a_nightly_run_lists_children_with_a_new_visit_and_counts_the_rest():
         (child(), {"since": "1 May"}, "invalid_option"),
         (child(), {"keep": ["absent"]}, "missing_column"),
         (child(), {"group": "G1"}, "no_groups"),
+        (child(), {"subgroup": "mild"}, "no_groups"),
         (child().assign(chart="nonesuch"), {"reference_by": "chart"}, "unknown_source"),
         (
             child().rename(columns={"height_cm": "sitting_height_cm"}).assign(sitting_height_cm=60),
@@ -323,6 +362,7 @@ def test_neither_order_copies_nor_parts_change_the_numbers(monkeypatch):
     frame = planting.with_weight_loss(planting.simulated_children(40, 6))
     whole = assess(frame).tables["children"]
     monkeypatch.setattr(assessments, "_VALUES_PER_PART", 200)
+    monkeypatch.setattr(tracked_values, "_BATCH_VALUES", 30)
     split = assess(pd.concat([frame] * 2).sample(frac=1, random_state=0)).tables["children"]
     pd.testing.assert_frame_equal(whole, split)
     urgency = whole.verdict.map({"unusual": 0, "remeasure": 1, "usual": 2})
@@ -449,8 +489,8 @@ def test_a_length_from_infancy_says_nothing_of_a_schoolchild():
 def test_a_girl_who_has_finished_growing_is_usual():
     frame = child(np.arange(10.1, 16)).assign(height_cm=[142, 149, 156, 161, 161, 161])
     found = first(frame)
-    assert found["verdict"] == "usual"
-    assert (found["adult_height"]["value"] or 161) < 164
+    assert found["summary"] == "Growth is usual, judged on height."
+    assert 161 <= found["adult_height"]["value"] < 164
 
 
 def test_a_doubtful_loss_is_set_against_the_last_believed_weight():

@@ -44,7 +44,6 @@ def test_scores_are_near_z_scores_on_the_references_own_ages():
     yardstick = Yardstick.of(turner)
     values = turner.lms("height", 0, ages).value(np.array([-1.0, 0, 1]))
     assert yardstick.place(HEIGHT, 0, ages).score(values) == pytest.approx([-1, 0, 1], abs=0.05)
-    assert yardstick.covered.sum() == 1
 
 
 def test_the_covariance_is_positive_and_the_same_in_any_order():

@@ -1,6 +1,6 @@
 """The `assessments` job: is each child growing well?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from auxo.shared.assessment.adult_height import PARENT_COLUMNS
 from auxo.shared.assessment.assess import AssessedChildren, assess_children
 from auxo.shared.assessment.assessment_result import AssessmentOptions, AssessmentResult
-from auxo.shared.assessment.child_charts import ChildChart, ChildCharts
+from auxo.shared.assessment.child_charts import CURVE_KEYS, ChildChart, ChildCharts
 from auxo.shared.cohort.cohort import Cohort
 from auxo.shared.cohort.listing import copied_columns
 from auxo.shared.core.arrays import Bools, Ints
@@ -83,7 +83,7 @@ class AssessmentsKind(Kind[AssessmentOptions, AssessedChildren, AssessmentResult
             notices=list(dict.fromkeys(notice for piece in pieces for notice in piece.notices)),
         )
         curves = pa.concat_tables(piece.curves for piece in pieces)
-        keys = zip(*(curves[name].to_pylist() for name in curves.column_names[:4]), strict=True)
+        keys = zip(*(curves[name].to_pylist() for name in CURVE_KEYS), strict=True)
         once = {key: at for at, key in enumerate(keys)}
         tables = {
             "measurements": joined(piece.measurements for piece in pieces),
@@ -96,7 +96,7 @@ class AssessmentsKind(Kind[AssessmentOptions, AssessedChildren, AssessmentResult
 
     def columns_used(self, task: Task[AssessmentOptions]) -> set[str]:
         options = task.options
-        named = (*options.keep, options.reference_by, options.group_by)
+        named = (*options.keep, options.reference_by, options.group_by, options.subgroup_by)
         return {*TRACKED, *PARENT_COLUMNS, "date", "source_id", *filter(None, named)}
 
 
@@ -135,34 +135,45 @@ def _charts(task: Task[AssessmentOptions]) -> ChildCharts:
     if not isinstance(task.sources["reference"], GrowthReference):
         message = "`reference` must have centile curves, which a norm does not."
         raise InputError("wrong_source", message, option="reference")
-    cells, cell = _latest_cells(cohort, options.reference_by)
-    groups, group = _latest_cells(cohort, options.group_by)
-    pairs, of_child = np.unique(cell * len(groups) + group, return_inverse=True)
+    columns = (options.reference_by, options.group_by, options.subgroup_by)
+    texts, numbers = zip(*(_latest_cells(cohort, column) for column in columns), strict=True)
+    shape = tuple(map(len, texts))
+    kinds, of_child = np.unique(np.ravel_multi_index(numbers, shape), return_inverse=True)
     charts = [
-        _chart(task, cells[pair // len(groups)], groups[pair % len(groups)] or options.group)
-        for pair in pairs
+        _chart(task, *(each[at] for each, at in zip(texts, places, strict=True)))
+        for places in zip(*np.unravel_index(kinds, shape), strict=True)
     ]
     references = [chart.reference for chart in charts if chart.reference]
     if not references:
         message = f"The column `{options.reference_by}` names no growth reference that exists."
         raise InputError("unknown_source", message, column=options.reference_by)
-    _check_groups(options, max(len(one.groups().keys() - {None}) for one in references))
+    _check_groups(options, {id(one): one for one in references}.values())
     return ChildCharts(charts, of_child)
 
 
-def _chart(task: Task[AssessmentOptions], cell: str | None, group: str | None) -> ChildChart:
+def _chart(
+    task: Task[AssessmentOptions], cell: str | None, group: str | None, subgroup: str | None
+) -> ChildChart:
     """A reference that has no groups ignores the child's, and one with a sole group needs none."""
-    default = (task.options.reference, task.sources["reference"])
+    options, default = task.options, (task.options.reference, task.sources["reference"])
     name, reference = default if cell is None else task.reference_in_cell(cell) or (cell, None)
     if not isinstance(reference, GrowthReference):
         return ChildChart(name, None, None)
-    known = [one for one in reference.groups() if one is not None]
-    if len(known) == 1 and task.options.group_by is None:
+    groups = reference.groups()
+    known, group = [one for one in groups if one is not None], group or options.group
+    if len(known) == 1 and options.group_by is None:
         group = group or known[0]
-    return ChildChart(name, reference, group if known else None)
+    subgroup = subgroup or options.subgroup
+    return ChildChart(name, reference, group if known else None, subgroup if groups else None)
 
 
-def _check_groups(options: AssessmentOptions, most_groups: int) -> None:
+def _check_groups(options: AssessmentOptions, references: Collection[GrowthReference]) -> None:
+    most_groups = max(len(one.groups().keys() - {None}) for one in references)
+    for name in ("subgroup", "subgroup_by"):
+        is_asked = getattr(options, name) is not None and options.reference_by is None
+        if is_asked and not any(one.groups() for one in references):
+            message = f"Only a fitted chart has subgroups: leave out `{name}`."
+            raise InputError("no_groups", message, option=name)
     given = [name for name in ("group", "group_by") if getattr(options, name) is not None]
     if given and not most_groups and options.reference_by is None:
         message = f"The reference has no groups: leave out `{given[0]}`."

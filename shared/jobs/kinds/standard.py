@@ -65,14 +65,13 @@ class StandardKind(Kind[StandardOptions, BuiltStandard, StandardResult]):
         if not sexes:
             raise InputError(too_few(None).code, too_few(None).message)
         notices = [notice for piece in pieces for notice in piece.notices]
+        notices += uncovered_notices(excluded)
         result = StandardResult(
             measure=task.options.measure,
             standards=[sex.components for sex in sexes],
             excluded=excluded,
             fitted=GrowthStandard(task.prepared(_scale), sexes),
-            notices=[PUBLISHED]
-            if task.options.published
-            else notices + uncovered_notices(excluded),
+            notices=[PUBLISHED] if task.options.published else notices,
         )
         return Output(result)
 
@@ -126,10 +125,9 @@ def _check_cohort(task: Task[StandardOptions]) -> None:
         raise InputError("no_data", "A standard needs a cohort, or `published` loadings.")
     task.cohort.require_ids("A standard")
     task.cohort.require_measure(task.options.measure)
-    if not task.options.components and _grid_sizes(
-        task, task.cohort.of_children(0, _TRIAL_CHILDREN)
-    ):
-        return  # a few children show that there are enough, and the rest are left to the workers
+    few = task.cohort.of_children(0, _TRIAL_CHILDREN)
+    if not task.options.components and _grid_sizes(task, few):
+        return  # these show that there are enough, and the rest are left to the workers
     ages = _grid_sizes(task, task.cohort)
     if not ages:
         raise InputError(too_few(None).code, too_few(None).message)

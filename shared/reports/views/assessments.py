@@ -56,6 +56,7 @@ _FLAT = {
     "estimate": ("value", "lower", "upper", "reason"),
 }
 _CORRECTED = "At the age corrected for gestation"
+_OPENING = f"^({'|'.join(map(re.escape, OPENINGS.values()))}) "  # it only repeats the verdict
 _MOST_PAGES = 4  # after a ranked list
 _MARK: dict[str, Any] = {"color": style.ALERT, "linestyle": "none", "clip_on": False, "zorder": 6}
 _DOUBTED: dict[str, Any] = _MARK | {
@@ -129,8 +130,9 @@ def report(output: Output[AssessmentResult], selection: Selection) -> list[Secti
     result, children = output.result, _chosen(output, selection)
     excluded = excluded_table(output, selection)
     if len(children) == 1 and (selection.id or not result.adults + result.not_seen_since):
-        page = _page(output, _child(children, 0), selection)
-        answer = replace(page, heading="", used={**page.used, "Standard": HEALTHY_WORDS})
+        page = _page(output, child := _child(children, 0), selection)
+        answer = Section.answer(child.summary, {**page.used, "Standard": HEALTHY_WORDS})
+        answer = replace(answer, figures=page.figures, tables=page.tables)
         return [answer, *excluded_section(_unmentioned(excluded), selection)]
     excluded = excluded.filter(pc.not_equal(excluded["reason"], ADULT.code))
     urgent = [_child(children, at) for at in range(min(len(children), _MOST_PAGES))]
@@ -174,8 +176,7 @@ def _ranked_list(result: AssessmentResult, children: pa.Table) -> list[Section]:
     }
     if len(names) == 1:
         del used["Reference"]  # the report's frame names it, by its label
-    opening = f"^({'|'.join(map(re.escape, OPENINGS.values()))}) "  # it repeats the verdict
-    found = pc.replace_substring_regex(children["summary"], opening, "")
+    found = pc.replace_substring_regex(children["summary"], _OPENING, "")
     listed = children.set_column(children.column_names.index("summary"), "summary", found)
     return [Section.answer(text, used), *ranked_sections(listed, result.alpha, _HEADERS)]
 
@@ -187,6 +188,7 @@ def _page(output: Output[AssessmentResult], child: AssessedChild, selection: Sel
         "Child": ", ".join(filter(None, [child.id, child.sex and style.CHILDREN[child.sex][:-1]])),
         "Last seen": "at " * bool(seen[0]) + ", on ".join(filter(None, seen)),
         "Group": child.group,
+        "Class": child.subgroup,
         "Target height from the parents": _estimate(child.target_height, "missing_parent_height"),
         "Likely adult height": _estimate(child.adult_height, "missing_measure"),
     }
@@ -196,7 +198,7 @@ def _page(output: Output[AssessmentResult], child: AssessedChild, selection: Sel
     latest = [_latest_row(Measure.named(name), one) for name, one in child.latest.items() if one]
     return Section(
         _heading(child),
-        child.summary,
+        re.sub(_OPENING, "", child.summary),
         figures=[drawing] if drawing else [],
         tables=[pa.Table.from_pylist(latest)],
         used={name: text for name, text in used.items() if text},
@@ -241,6 +243,8 @@ def _centiles(
     output: Output[AssessmentResult], child: AssessedChild, measure: str
 ) -> Centiles | None:
     chart = {"reference": child.reference, "group": child.group, "sex": child.sex}
+    if "subgroup" in output.tables["curves"].column_names:  # older results have none
+        chart["subgroup"] = child.subgroup
     for curves in where(output.tables["curves"], measure=measure, **chart).to_pylist():
         values = np.array(curves["value"], float).reshape(len(NINE_CENTILES_Z), -1)
         return Centiles(NINE_CENTILES_Z, np.array(curves["age_years"]), values)
