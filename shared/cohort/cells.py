@@ -7,11 +7,11 @@ other, each distinct cell is converted once.
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,7 @@ from auxo.shared.core.notices import Notice, Reasons
 EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "NaT", "\\N")
 FEW_CELLS = 32  # up to here Python is quicker than Arrow, and calls about one child need that
 _TRIAL_CELLS = 1_000
+_MANY_TEXTS = 100_000
 _MANY_ROWS = 2_000_000
 _PLAIN_BYTES = bytes(set(range(33, 127)) - set(b"Nn"))  # each word for an empty cell has an N
 _TO_FLOAT = pc.CastOptions(pa.float64())
@@ -59,6 +60,29 @@ _LONGEST = 50
 
 
 @dataclass(frozen=True)
+class _ManyTexts(Sequence[str]):
+    """Trimmed texts that are made as they are needed: all at once, they would take gigabytes."""
+
+    array: pa.Array
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return _trimmed(self.array[at].to_pylist())
+        return _trimmed([self.array[at].as_py()])[0]
+
+    def __iter__(self) -> Iterator[str]:
+        for start in range(0, len(self), _MANY_TEXTS):
+            yield from self[start : start + _MANY_TEXTS]
+
+
+def _trimmed(texts: Iterable[str | None]) -> list[str]:
+    return [text.strip() if text else "" for text in texts]
+
+
+@dataclass(frozen=True)
 class Cells:
     header: str
     raw: pa.Array  # text as it was written, but null in place of ""
@@ -71,27 +95,26 @@ class Cells:
         if not text_bytes(self.raw).translate(None, _PLAIN_BYTES):
             return self.raw
         text = pc.utf8_trim_whitespace(self.raw)
-        if pc.string_is_ascii(text).false_count:
-            distinct, codes = Cells(self.header, text).distinct()
-            composed = [unicodedata.normalize("NFC", t).replace("\xa0", " ") for t in distinct]
-            text = pa.array(composed, pa.string()).take(codes)
+        if (accented := pc.invert(pc.string_is_ascii(text)).fill_null(False)).true_count:
+            distinct, codes = Cells(self.header, text.filter(accented)).distinct()
+            composed = (unicodedata.normalize("NFC", t).replace("\xa0", " ") for t in distinct)
+            replacements = pa.array(composed, pa.string(), size=len(distinct)).take(codes)
+            text = pc.replace_with_mask(text, accented, replacements)
         empty = pc.is_in(text, options=_is_empty())
         return pc.if_else(empty, None, text) if empty.true_count else text
 
     def take(self, rows: Bools) -> "Cells":
         return replace(self, raw=self.raw.filter(rows))
 
-    def distinct(self) -> tuple[list[str], Ints]:
+    def distinct(self) -> tuple[Sequence[str], Ints]:
         """The distinct cells, trimmed and "" for null, and each row's place among them."""
         if len(self.raw) <= FEW_CELLS:
             cells = self.raw.to_pylist()
             texts = list(dict.fromkeys(cells))
-            codes = np.array(list(map(texts.index, cells)), np.int64)
-        else:
-            encoded = self.raw.dictionary_encode("encode")
-            texts = encoded.dictionary.to_pylist()
-            codes = encoded.indices.to_numpy().astype(np.int64)
-        return [text.strip() if text else "" for text in texts], codes
+            return _trimmed(texts), np.array(list(map(texts.index, cells)), np.int64)
+        encoded = self.raw.dictionary_encode("encode")
+        many, codes = _ManyTexts(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)
+        return many if len(many) > _MANY_TEXTS else many[:], codes
 
     def where(self, test: Callable[[str], object]) -> Bools:
         """For each row, whether its trimmed text passes `test`."""
@@ -129,14 +152,16 @@ class Cells:
         if len(self.raw) <= FEW_CELLS:
             return _plain_numbers(self.raw.to_pylist())
         cast = self.cast(_TO_FLOAT)
+        if cast is None and self.decimal_mark == "comma" and b"." not in text_bytes(self.raw):
+            cast = replace(self, raw=pc.replace_substring(self.raw, ",", ".")).cast(_TO_FLOAT)
         return None if cast is None else np.asarray(cast.to_numpy(zero_copy_only=False))
 
     def _each(self, read: _Reader, unit: str | None) -> Floats:
         texts, codes = self.distinct()
         mark = self._mark(texts, unit)
-        return np.array([read(text, mark) for text in texts], float)[codes]
+        return np.fromiter((read(text, mark) for text in texts), float)[codes]
 
-    def _mark(self, texts: list[str], unit: str | None) -> DecimalMark | None:
+    def _mark(self, texts: Sequence[str], unit: str | None) -> DecimalMark | None:
         """The decimal mark for a number such as 3,250: by the column, the file or the unit."""
         doubtful = next(filter(ambiguous_mark, texts), None)
         if doubtful is None:
@@ -169,8 +194,13 @@ def text_bytes(text: pa.Array) -> bytes:
     """All the cells, end to end."""
     if len(text) <= FEW_CELLS:
         return "".join(filter(None, text.to_pylist())).encode()
-    offsets, data = text_offsets(text), text.buffers()[2]
-    return b"" if data is None else bytes(memoryview(data)[offsets[0] : offsets[-1]])
+    return bytes(text_buffer(text))
+
+
+def text_buffer(text: pa.Array) -> memoryview:
+    """The same without a copy."""
+    offsets = text_offsets(text)
+    return memoryview(text.buffers()[2] or b"")[offsets[0] : offsets[-1]]
 
 
 @cache

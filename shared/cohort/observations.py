@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from auxo.shared.cohort.cohort import DAYS_PER_YEAR, Cohort, sex_labels
 from auxo.shared.cohort.measures import Measure
+from auxo.shared.cohort.ordering import Key, lexical_order
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.core.reasons import DUPLICATE, MISSING_MEASURE
@@ -52,10 +53,11 @@ class Observations:
         reasons = found.reasons.merge(against.take(found.row)) if against else found.reasons
         place = cohort.places_in(measures)
         entry = np.flatnonzero((place >= 0) & reasons.ok)
-        series = place[entry] + (0 if group is None else group[found.row[entry]] * len(measures))
+        series = place[entry]
+        if group is not None:
+            series += group[found.row[entry]] * len(measures)
         unsorted = cls(cohort, tuple(map(Measure.named, measures)), entry, series, reasons)
-        ordered = unsorted._sorted(ties)
-        return ordered.without(ordered._copies(), DUPLICATE)
+        return unsorted._sorted(ties)._without_copies()
 
     def __len__(self) -> int:
         return len(self.entry)
@@ -147,16 +149,29 @@ class Observations:
 
     def _sorted(self, ties: Sequence[Floats]) -> Self:
         """Rows without an id come first in their series, in the order of their own contents."""
-        named = np.asarray(self.cohort.ids.is_valid())[self.row]
-        owner = self.series * (len(self.cohort) + 1) + named * (self.child + 1)
-        order = owner.argsort(kind="stable")
-        if np.all((np.diff(owner[order]) > 0) | (np.diff(self.age_years[order]) > 0)):
-            return self.take(order)  # most files list each child's visits in order
-        others = (column[self.row] for column in ties)
-        keys = (*others, self.value, self.gestation_weeks, self.male, self.age_years, owner)
-        return self.take(np.lexsort(keys))
+        cohort, row = self.cohort, self.row
+        owner = cohort.child + 1
+        if cohort.ids.null_count:
+            owner *= np.asarray(cohort.ids.is_valid())
+        day = np.fmax(cohort.age_years * DAYS_PER_YEAR, 0).astype(np.int64)
+        visit = owner * (day.max(initial=0) + 1) + day  # one number settles nearly all the order
 
-    def _copies(self) -> Bools:
-        same = (np.diff(column, prepend=np.nan) == 0 for column in (self.age_years, self.value))
-        copies: Bools = (self.children.position > 0) & np.logical_and(*same)
-        return copies
+        def of_row(column: Floats) -> Key:
+            return lambda items: column[row[items]]
+
+        keys = (
+            lambda items: self.series[items] * (visit.max(initial=0) + 1) + visit[row[items]],
+            *map(of_row, (cohort.age_years, cohort.male, cohort.gestation_weeks)),
+            lambda items: cohort.measurements.value[self.entry[items]],
+            *map(of_row, reversed(ties)),
+        )
+        return self.take(lexical_order(len(self), keys)[0])
+
+    def _without_copies(self) -> Self:
+        later = np.flatnonzero(self.age_years[1:] == self.age_years[:-1]) + 1
+        if not len(later):
+            return self
+        is_copy = np.zeros(len(self), bool)
+        same = (each[later] == each[later - 1] for each in (self.series, self.child, self.value))
+        is_copy[later] = np.all(list(same), axis=0)
+        return self.without(is_copy, DUPLICATE) if is_copy.any() else self

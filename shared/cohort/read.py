@@ -1,10 +1,11 @@
 """Files, rows and data frames to a Cohort. Each becomes a table of text, and that is checked."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -22,8 +23,10 @@ from auxo.shared.cohort.columns.measurements import (
     LongRows,
     VisitIndex,
     list_measurements,
-    read_measures,
+    merge_sizes,
     read_parents,
+    read_sizes,
+    stated_sizes,
     why_bare,
     with_bmi,
 )
@@ -41,8 +44,10 @@ from auxo.shared.core.notices import Reasons
 if TYPE_CHECKING:
     import pandas as pd
 
+T = TypeVar("T")
 _JSON = msgspec.json.Encoder(enc_hook=str)
 _SAMPLE_CELLS = 50
+_MANY_ROWS = 50_000
 _COPIED_PARTS = ("id", "source_id", "date", "birth_date", "sex")  # into results or messages
 _LATER_OPTIONS = ("ages", "fhir_incomplete")  # hashed only if set, so that no older hash changes
 
@@ -59,10 +64,10 @@ def read_files(
     One that is read only `for_storage` takes half the memory: a list of `files` is emptied, and
     the integers are too narrow to work on.
     """
-    tables, sha256 = read_tables(files, options, limits, names), _sha256(files, options)
-    if for_storage and isinstance(files, list):
-        files.clear()
-    return _read(tables, options, limits, sha256, for_storage)
+    files = files if for_storage and isinstance(files, list) else list(files)
+    hashing = _started(partial(_sha256, iter(files.copy()), options), sum(map(len, files)) > 2**20)
+    tables = read_tables(files, options, limits, names)
+    return _read(tables, options, limits, hashing(), for_storage)
 
 
 def read_rows(
@@ -92,6 +97,16 @@ def empty_cohort() -> Cohort:
     rows = (pa.nulls(0, TEXT), ints, floats, floats, floats, none)
     measurements = Measurements(ints, ints, floats, none)
     return Cohort(*rows, measurements, pa.table({}), [], [], _sha256([], DEFAULTS))
+
+
+def _started(work: Callable[[], T], is_long: bool) -> Callable[[], T]:
+    """A way to get the result. Long work, which lets go of the GIL, starts on another thread."""
+    if not is_long:
+        return work
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result
 
 
 def _as_json(rows: RecordBatches) -> Iterator[bytes]:
@@ -156,18 +171,22 @@ def _cohort(
 ) -> Cohort | None:
     """None if the table has faults."""
     decimal_mark = next(iter(table.cells.values())).decimal_mark
-    children = read_children(table)
+    long = LongRows.of(table)
+    indexing = _started(partial(read_children, table), table.rows > _MANY_ROWS)
+    of_sizes = replace(table, faults=[])  # so that a refusal lists their faults after the others
+    sizes, children = read_sizes(of_sizes, long), indexing()
     male, against_sex = read_sex(table, children)
-    dates, long = read_visit_dates(table), LongRows.of(table)
+    dates = read_visit_dates(table)
     age = read_age(table, dates, children, long.at_birth)
     gestation = read_gestation(table, children, long.gestations(table, age.values))
-    measures, marks = read_measures(table, long, age.values)
+    table.faults.extend(of_sizes.faults)
+    measures, marks = merge_sizes(table, sizes, age.values)
     parents = read_parents(table, children)
     check_unread(table, [table.cells[name] for name in layout.kept], measures)
     check_sizes(table, measures.values(), age, gestation, children)
     if table.faults:
         return None
-    reasons = rounded_ids(children, text.reasons).merge(against_sex)
+    reasons = stated_sizes(table, rounded_ids(children, text.reasons)).merge(against_sex)
     reasons = reasons.merge(age.reasons).merge(gestation.reasons)
     table.release("age")
     table.release("sex")
@@ -177,7 +196,8 @@ def _cohort(
         else None
     )
     measures, marks, pairs = with_bmi(measures, marks, visits, text.links)
-    others = {name: table.cells[name].text for name in layout.kept}
+    columns = _with_numeric(layout, table)
+    others = {name: table.take_text(name) for name in layout.kept}
     others |= {part: days.iso for part, days in dates.items()}
     others |= {"source_id": table["source_id"].text} if "source_id" in table.parts else {}
     return Cohort(
@@ -189,7 +209,7 @@ def _cohort(
         reasons,
         list_measurements(measures, why_bare(table, measures), reasons, narrow),
         pa.table(others),
-        _with_numeric(layout, table),
+        columns,
         [*text.notices, *layout.notices, *table.notices],
         sha256,
         decimal_mark,

@@ -46,6 +46,8 @@ Amount = TypeVar("Amount", float, Floats)
 
 def fold(text: str) -> str:
     """Without case, accents, spaces and punctuation: `Height (cm)` is `heightcm`."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     letters = unicodedata.normalize("NFKD", text).casefold()
     return _DECORATION.sub("", letters).replace("\N{LATIN SMALL LETTER DOTLESS I}", "i")
 

@@ -2,12 +2,10 @@ import math
 from datetime import date
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auxo.shared.cohort.columns.children import ranks
 from auxo.shared.cohort.read import ReadOptions, read_rows
 from auxo.shared.core.errors import InputError
 from tests.cohort.reading import entries, read, reasons, refusal, row
@@ -220,20 +218,18 @@ def test_a_lone_surrogate_is_refused(cells):
     assert refusal(row, **cells).code == "invalid_text"
 
 
-@pytest.mark.parametrize(
-    "pattern", ["{}", "é{:04}", "patient-{}", "{}-patient", "a-long-name-for-patient-{}"]
-)
-@pytest.mark.parametrize("shuffled", [False, True])
-@pytest.mark.parametrize("visits", [1, 2])
-def test_many_ids_rank_as_text(pattern, shuffled, visits):
-    numbers = np.arange(6000) // visits
-    ids = [
-        pattern.format(n)
-        for n in (np.random.default_rng(0).permutation(numbers) if shuffled else numbers)
-    ]
-    np.testing.assert_array_equal(
-        ranks(pa.array(["", *ids])[1:]), np.unique(ids, return_inverse=True)[1]
-    )
+def test_a_long_column_with_decimal_commas():
+    cm = np.linspace(100, 120, 50).round(3)
+    rows = "".join(f"F;5,5;{each}\n" for each in cm).replace(".", ",")
+    assert read("sex;age_years;height_cm\n" + rows).measurements.value.tolist() == cm.tolist()
+
+
+def test_very_many_distinct_cells_are_read_a_batch_at_a_time(monkeypatch):
+    monkeypatch.setattr("auxo.shared.cohort.cells._MANY_TEXTS", 7)
+    rows = "".join(f"Zoe\u0308 {n},F,5.5,{100 + n / 4} cm\n" for n in range(50))
+    cohort = read("id,sex,age_years,height\n" + rows)
+    assert cohort.measurements.value.tolist() == [100 + n / 4 for n in range(50)]
+    assert cohort.ids.to_pylist() == [f"Zoë {n}" for n in range(50)]
 
 
 CELLS = st.none() | st.floats() | st.integers() | st.text("0123456789.,+-/e :'cmFj²", max_size=10)

@@ -85,7 +85,7 @@ def test_grades_of_oedema(cells):
 def test_a_code_outweighs_the_name_beside_it():
     rows = ["3138-5,Height,100", "8306-3,Height,101", "local,Weight,15"]
     cohort = read("sex,age_years,code,name,value\n" + "".join(f"F,4,{row}\n" for row in rows))
-    assert reasons(cohort) == ["unknown_measure", None, None]
+    assert reasons(cohort) == ["size_not_measured", None, None]
     assert cohort.marks["lying"].tolist() == [False, True, False]
 
 

@@ -2,9 +2,13 @@
 
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from auxo.shared.cohort.columns.headers import meaning
+from auxo.shared.cohort.measures import MEASURES, USUAL_AGES_YEARS
+from auxo.shared.cohort.read import read_frame
 from tests.cohort.reading import entries, notices, read, reasons, refusal, row
 
 
@@ -159,6 +163,43 @@ def test_one_child_with_primordial_dwarfism_is_kept_with_a_notice():
     visits = ["1,48,2.6", "2,55,3.6", "3,60,4.4", "5,68,5.6", "8,77,7.5"]
     cohort = read("id,sex,age_years,height_cm,weight_kg\n" + "".join(f"1,F,{v}\n" for v in visits))
     assert (set(reasons(cohort)), list(notices(cohort))) == ({None}, ["doubtful_unit"])
+
+
+def simulated_cohort(ages, years_per_unit, share, cv, seed):
+    """Thirty children at `share` of the usual height, and of the same build as the usual child."""
+    rng = np.random.default_rng(seed)
+    stated = rng.uniform(*ages, 30).round(2)
+    size = share * np.exp(cv * rng.normal(size=30))
+    frame = pd.DataFrame({"id": range(30), "sex": "F", "age_years": stated})
+    for name, power in (("height_cm", 1), ("weight_kg", 2.7)):
+        usual = MEASURES[name.partition("_")[0]].usual.values
+        frame[name] = np.interp(stated * years_per_unit, USUAL_AGES_YEARS, usual) * size**power
+    return frame
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cohort_with_primordial_dwarfism_is_not_taken_for_ages_in_months(seed):
+    frame = simulated_cohort((0.5, 10), 1, 0.56, 0.05, seed).drop(columns="weight_kg")
+    cohort = read_frame(frame)
+    assert cohort.age_years.tolist() == frame.age_years.tolist()
+    assert (set(reasons(cohort)), list(notices(cohort))) == ({None}, ["doubtful_unit"])
+
+
+@pytest.mark.parametrize("months", [(0, 24), (4, 12), (11, 13)])
+@pytest.mark.parametrize("share", [0.93, 1])
+def test_infants_whose_months_are_headed_as_years_are_refused(months, share):
+    frame = simulated_cohort(months, 1 / 12, share, 0.04, seed=0)
+    assert refusal(read_frame, frame).code == "contradicted_unit"
+
+
+def test_newborns_whose_months_are_headed_as_years_get_a_notice():
+    frame = simulated_cohort((0, 3), 1 / 12, 1, 0.04, seed=0)
+    assert "doubtful_unit" in notices(read_frame(frame))
+
+
+def test_a_few_rows_of_a_teenagers_months_headed_as_years_get_a_notice():
+    rows = "".join(f"1,F,{months},{cm}\n" for months, cm in [(110, 146), (114, 148), (118, 151)])
+    assert "doubtful_unit" in notices(read("id,sex,age_years,height_cm\n" + rows))
 
 
 def test_json_of_a_child_and_its_visits():

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 from datetime import date
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -189,6 +190,37 @@ def test_the_labels_of_a_statistical_file_explain_its_codes_and_headers(kind):
         (0, 9.6, None),
         (1, -1, "unreadable_number"),
     ]
+
+
+def test_sas7bdat():
+    """The file holds simulated visits, and was written by ReadStat 1.1.8 from a Stata file."""
+    cohort = read(Path(__file__).with_name("simulated.sas7bdat").read_bytes())
+    typed = "id,sex,dob,date,height_cm,weight_kg\n007,F,2020-01-01,2024-01-01,101.5,16.1\n"
+    typed += "007,F,2020-01-01,2025-01-01,,18.25\n008,M,2021-01-01,2024-01-01,96.2,14\n"
+    assert entries(cohort) == entries(read(typed))
+
+
+@pytest.mark.parametrize("name", ["stata", "spss", "spss compressed", "sas transport", "sas7bdat"])
+@pytest.mark.parametrize("batch_bytes", [1, 100])
+def test_a_statistical_file_is_the_same_in_batches(name, batch_bytes, monkeypatch):
+    data = VARIANTS.get(name) or Path(__file__).with_name("simulated.sas7bdat").read_bytes()
+    whole = entries(read(data))
+    monkeypatch.setattr("auxo.shared.cohort.formats.columnar._BATCH_BYTES", batch_bytes)
+    assert entries(read(data)) == whole
+
+
+@pytest.mark.parametrize("write", [workbook, ods, xls])
+def test_a_sheet_keeps_its_empty_first_rows_and_columns(write):
+    rows = [[None] * 4, [None] * 4, [None, None, "a", "b"], [None, None, 1, None]]
+    expected = [[""] * 4, [""] * 4, ["", "", "a", "b"], ["", "", "1", ""]]
+    assert read_sheets(write(Data=rows)) == {"Data": expected}
+
+
+def test_nan_is_an_empty_cell_only_outside_text():
+    rows = [
+        {"id": 'NaN, "NaN]\\', "sex": "F", "age_years": 5, "bmi": float("nan"), "height_cm": 110}
+    ]
+    assert entries(read(json.dumps(rows))) == [(rows[0]["id"], "height", 0, 5, -1, 110, None)]
 
 
 @pytest.mark.parametrize("version", [114, 117, 118])

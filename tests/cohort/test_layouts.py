@@ -139,6 +139,14 @@ def test_pcornet():
     ]
 
 
+def test_pcornets_patient_reported_vitals_are_not_scored():
+    demographic = "PATID,BIRTH_DATE,SEX\na,2020-01-01,F\n"
+    rows = "a,2024-01-01,PR,44,\na,2024-01-01,HC,,35\na,2024-06-01,PD,41,\n"
+    vital = "PATID,MEASURE_DATE,VITAL_SOURCE,HT,WT\n" + rows
+    assert reasons(read(demographic, vital)) == ["size_not_measured", None, None]
+    assert reasons(read(demographic, vital, columns={"VITAL_SOURCE": "keep"})) == [None] * 4
+
+
 def test_codes_in_a_long_table_tell_the_birth_the_gestation_and_the_position():
     rows = ["2020-03-01,8339-4,1500,g", "2020-01-01,76516-4,31,wk", "2022-07-01,LOINC:8306-3,88,cm"]
     top = "id,sex,dob,date,loinc,value,unit\n"

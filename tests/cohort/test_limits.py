@@ -70,6 +70,9 @@ BOMBS = {
     "joined tables": [b"id,sex,note\na,F," + b"x" * 9999, b"id,age_days,bmi\n" + b"a,1,13\n" * 40],
     "parquet page": [pd.DataFrame({"a": ["x" * 200_000]}).to_parquet()],
     "parquet dictionary": [pd.DataFrame({"a": ["x" * 9999] * 40}).to_parquet()],
+    "parquet numbers": [pd.DataFrame({"a": [1 / 3] * 40}).assign(b="x" * 4990).to_parquet()],
+    "not UTF-8": [TOP + "é".encode("cp1252") * 40_000],
+    "FHIR resources": [b'{"resourceType": "Patient"}\n' * 70],
     "empty objects": [b'[{"a": [' + b"{}," * 20_000 + b"{}]}]"],
 }
 

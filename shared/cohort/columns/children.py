@@ -1,33 +1,25 @@
 """Whose row it is, the child's sex, and what else the rows of one child should share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from auxo.shared.cohort.cells import (
-    FEW_CELLS,
-    is_empty,
-    is_missing,
-    is_number,
-    text_bytes,
-    text_offsets,
-)
+from auxo.shared.cohort.cells import is_empty, is_missing, is_number, text_bytes
 from auxo.shared.cohort.cohort import SEXES, Sex
 from auxo.shared.cohort.columns.quantities import MappedTable
 from auxo.shared.cohort.formats.text_table import TEXT
 from auxo.shared.cohort.options import Question, some_of
+from auxo.shared.cohort.ordering import text_ranks
 from auxo.shared.cohort.units import fold
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice, Reasons
 
 _ROUNDED_ID = Notice("rounded_id", "A spreadsheet has rounded this id. Export the ids as text.")
-_FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(9)], np.uint64)
 _WORDS: dict[Sex, str] = {  # folded; the numbers are concepts of OMOP and SNOMED CT
     "female": "female f girl woman xx 46xx 45x 45xo 45x0 47xxx w weiblich madchen maedchen feminin"
     " fille femme vrouw vrouwelijk meisje femenino mujer feminino femmina kiz kadin 8532"
@@ -62,7 +54,9 @@ class ChildIndex:
 
     def any(self, rows: Bools) -> Bools:
         """For each row, whether its child has one of `rows`."""
-        return np.isin(self.child, self.child[rows])
+        has_one = np.zeros(self.count, bool)
+        has_one[self.child[rows]] = True
+        return has_one.take(self.child)
 
     def given_once(self, values: Floats, empty: Bools, table: MappedTable) -> Floats:
         """Fill the empty rows from the child's own, unless a child has the value at two visits.
@@ -92,7 +86,7 @@ def read_children(table: MappedTable) -> ChildIndex:
     if "id" not in table.parts:
         return ChildIndex(pa.nulls(table.rows, TEXT), np.arange(table.rows), table.rows)
     ids = table["id"].text
-    child = ranks(ids.drop_null() if ids.null_count else ids)
+    child = text_ranks(ids.drop_null() if ids.null_count else ids)
     if ids.null_count:
         unnamed, named = ids.is_null().to_numpy(zero_copy_only=False), child
         child = named.max(initial=-1) + unnamed.cumsum()
@@ -106,46 +100,6 @@ def rounded_ids(children: ChildIndex, reasons: Reasons) -> Reasons:
         return reasons
     rounded = pc.match_substring_regex(children.ids, r"^\d[.,]\d+[Ee]\+\d+$").fill_null(False)
     return reasons.add(rounded.to_numpy(zero_copy_only=False), _ROUNDED_ID)
-
-
-def ranks(ids: pa.Array) -> Ints:
-    """Each id's rank among the distinct ones, from 0, in the order of their bytes.
-
-    Short ids are sorted as integers. Arrow takes up to ten times as long where few ids repeat.
-    """
-    if len(ids) <= FEW_CELLS:
-        texts = ids.to_pylist()
-        return np.array(list(map(sorted(set(texts)).index, texts)), np.int64)
-    keys = _as_integers(ids)
-    if keys is None:
-        encoded = ids.dictionary_encode()
-        from_one: Ints = pc.rank(encoded.dictionary, tiebreaker="dense").to_numpy().view(np.int64)
-        codes: NDArray[np.int32] = encoded.indices.to_numpy()
-        return (from_one - 1).take(codes)
-    nearly_sorted = np.count_nonzero(keys[1:] < keys[:-1]) < len(keys) / 100
-    order = keys.argsort(kind="stable" if nearly_sorted else None)
-    ordered, ranked = keys.take(order), np.zeros(len(keys), np.int64)
-    ranked[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
-    return ranked
-
-
-def _as_integers(ids: pa.Array) -> NDArray[np.uint64] | None:
-    """As integers that sort alike, if the ids have at most eight bytes after a common start."""
-    offsets = text_offsets(ids)
-    starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
-    excess = int(lengths.max()) - 8
-    if excess > min(8, lengths.min()):
-        return None
-    padded = text_bytes(ids) + bytes(8)
-    windows = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))
-    if excess > 0:
-        common = windows[starts] & _FIRST_BYTES[excess]
-        if (common != common[0]).any():
-            return None
-        starts, lengths = starts + excess, lengths - excess
-    keys: NDArray[np.uint64] = windows[starts].astype(np.uint64)
-    keys &= _FIRST_BYTES.take(lengths)
-    return keys
 
 
 def sex_named(text: str) -> Sex | None:
@@ -190,7 +144,7 @@ def _explained(table: MappedTable) -> dict[str, str]:
 
 
 def _ask_for_codes(
-    table: MappedTable, texts: list[str], counts: Ints, coded: Mapping[str, str]
+    table: MappedTable, texts: Sequence[str], counts: Ints, coded: Mapping[str, str]
 ) -> None:
     """Where M may be female, where most cells are not understood, or where a mapping skips a code.
 

@@ -74,7 +74,7 @@ def _spread(days: Floats, codes: Ints) -> Days:
     return Days(days.take(codes), iso.take(codes))
 
 
-def _without_times(cells: Cells) -> tuple[list[str], Ints]:
+def _without_times(cells: Cells) -> tuple[Sequence[str], Ints]:
     """The distinct dates, and each row's place among them."""
     text = text_bytes(cells.raw)
     if b":" not in text and b"M" not in text:

@@ -152,6 +152,11 @@ def quantity_named(text: str) -> Meaning | None:
     return replace(found, rank=0) if found and found.part in (*READ_MEASURES, "gestation") else None
 
 
+def is_unmeasured(text: str) -> bool:
+    """Whether a cell of a long table is the code of a size that was estimated or stated."""
+    return _CODE_SYSTEM.sub("", text[:200]) in UNMEASURED
+
+
 def measure_named(text: str) -> Meaning | None:
     found = quantity_named(text)
     return found if found and found.part in READ_MEASURES else None

@@ -1,20 +1,25 @@
 """The measures in wide or long columns, with how they were taken, as one list of measurements."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.cells import UNREADABLE, Cells, is_missing, missing_value, return_memory
+from auxo.shared.cohort.cells import UNREADABLE, Cells, is_missing, missing_value
 from auxo.shared.cohort.cohort import Amounts, Measurements, Pairs, body_mass_index
 from auxo.shared.cohort.columns.ages import CHILDHOOD_YEARS
 from auxo.shared.cohort.columns.children import ChildIndex
 from auxo.shared.cohort.columns.conventions import answer, position_named
-from auxo.shared.cohort.columns.headers import READ_MEASURES, Meaning, is_length, quantity_named
+from auxo.shared.cohort.columns.headers import (
+    READ_MEASURES,
+    Meaning,
+    is_length,
+    is_unmeasured,
+    quantity_named,
+)
 from auxo.shared.cohort.columns.layout import ask_role
 from auxo.shared.cohort.columns.quantities import (
     MappedTable,
@@ -25,19 +30,23 @@ from auxo.shared.cohort.columns.quantities import (
 )
 from auxo.shared.cohort.measures import MEASURES
 from auxo.shared.cohort.options import some_of
+from auxo.shared.cohort.ordering import lexical_order, ranks
 from auxo.shared.cohort.units import BASE_UNITS, DAYS_PER_YEAR, PARENTS_HEIGHTS, fold
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
+from auxo.shared.numerics.runs import Runs
 
 _STANDING_FROM_YEARS = 730.5 / DAYS_PER_YEAR  # the WHO's standards are for length up to 730 days
 _PARENTS_CM = (100, 250)  # wide enough for a skeletal dysplasia, and not for inches or metres
 _PARENTS_SLACK_CM = 5  # between one child's rows: stated heights are often 2 inches out
 _DAYS_PER_LIFE = 50_000
+_BLOCK_ROWS = 2**14  # few enough for the processor's cache
 _SWOLLEN = re.compile(r"present|bilateral|mild|moderate|severe|\++|grade[123]")
 _NOT_SWOLLEN = ("absent", "none", "grade0")
 
 _NONE = Notice("no_measurement", "The row has no height, weight, BMI or other measure.")
 _UNKNOWN = Notice("unknown_measure", f"The measure must be one of: {', '.join(READ_MEASURES)}.")
+_STATED = Notice("size_not_measured", "The size was estimated or stated, and not measured.")
 _NO_PARENT = Notice("impossible_value", "A parent's height must be 100 to 250 cm. Check its unit.")
 _TWO_PARENTS = Notice("conflicting_values", "This id's rows disagree on a parent's height.")
 
@@ -58,7 +67,7 @@ class LongRows:
             message = f"These are not sizes that Auxo reads: {some_of(sorted(unknown), 50)}."
             table.notices.append(Notice("other_observations", message))
         distinct = dict.fromkeys(filter(None, meant))
-        return cls({each: np.array([m == each for m in meant])[codes] for each in distinct})
+        return cls({each: np.array([m == each for m in meant]).take(codes) for each in distinct})
 
     @property
     def at_birth(self) -> Bools | None:
@@ -83,7 +92,7 @@ class LongRows:
         return own.columns(table, "gestation")
 
 
-def _with_lengths_lying(texts: list[str], meant: list[Meaning | None]) -> list[Meaning | None]:
+def _with_lengths_lying(texts: Sequence[str], meant: list[Meaning | None]) -> list[Meaning | None]:
     """Where a table names both lengths and heights, its lengths were taken lying."""
     lengths = {
         text: is_length(text)
@@ -115,22 +124,34 @@ def _long_column(table: MappedTable, found: Meaning, rows: Bools) -> QuantityCol
     return QuantityColumn(cells.header, found.part, unit, values, reasons, found.position)
 
 
-def read_measures(
-    table: MappedTable, long: LongRows, age_years: Floats
-) -> tuple[dict[str, QuantityColumn], dict[str, Bools]]:
-    """The measures that the table gives, and the rows marked `lying`, `standing` and `oedema`."""
-    measures, marks = {}, _positions(table) | _oedema(table)
-    for name in READ_MEASURES:
-        if name not in table.parts and not long.named:
-            continue
+def read_sizes(table: MappedTable, long: LongRows) -> dict[str, list[QuantityColumn]]:
+    """The columns of each measure that the table gives, whether it is wide or long."""
+    sizes = {}
+    for name in READ_MEASURES if long.named else filter(table.parts.get, READ_MEASURES):
         if columns := [*read_quantity(table, name), *long.columns(table, name)]:
-            measures[name] = merge(table, name, columns)
-            if any(column.position for column in columns):
-                measures[name], marks = _by_position(
-                    table, measures[name], columns, age_years, marks
-                )
+            sizes[name] = columns
             table.release(name)
+    return sizes
+
+
+def merge_sizes(
+    table: MappedTable, sizes: dict[str, list[QuantityColumn]], age_years: Floats
+) -> tuple[dict[str, QuantityColumn], dict[str, Bools]]:
+    """One column for each measure, and the rows marked `lying`, `standing` and `oedema`."""
+    measures, marks = {}, _positions(table) | _oedema(table)
+    for name, columns in sizes.items():
+        measures[name] = merge(table, name, columns)
+        if any(column.position for column in columns):
+            measures[name], marks = _by_position(table, measures[name], columns, age_years, marks)
     return {name: _possible(column) for name, column in measures.items()}, marks
+
+
+def stated_sizes(table: MappedTable, reasons: Reasons) -> Reasons:
+    """A reason for each row whose `VITAL_SOURCE` is PR, PCORnet's code for patient-reported."""
+    for cells in table.cells.values():
+        if cells.header.upper() == "VITAL_SOURCE" and cells.role is None:
+            return reasons.add(cells.where(lambda text: text.upper() == "PR"), _STATED)
+    return reasons
 
 
 def _by_position(
@@ -222,7 +243,7 @@ def read_parents(table: MappedTable, children: ChildIndex) -> dict[str, Amounts]
 class VisitIndex:
     """Which rows are of one child on one day."""
 
-    key: Ints  # (rows,)
+    visit: Ints  # (rows,) numbered from 0
     sound: Bools  # (rows,) whether the row has no reason against it
 
     @classmethod
@@ -230,42 +251,35 @@ class VisitIndex:
         sound, key = reasons.ok, np.rint(age_years * DAYS_PER_YEAR).astype(np.int64)
         key[~sound] = _DAYS_PER_LIFE - 1
         key += children.child * _DAYS_PER_LIFE
-        return cls(key, sound)
+        return cls(ranks(len(key), [key.__getitem__]), sound)
 
     def sharing(self, rows: Bools, among: Bools) -> Bools:
         """Those rows, and the ones of `among` that are of the same visits."""
-        if not rows.any() or not among.any():
+        if not rows.any():
             return rows
-        keys, asked = np.sort(self.key[rows & self.sound]), self.key[among]
-        shared = rows.copy()
-        shared[among] |= np.append(keys, -1)[np.searchsorted(keys, asked)] == asked
-        return shared
+        has_one = np.zeros(len(self.visit), bool)
+        has_one[self.visit[rows & self.sound]] = True
+        return rows | (among & has_one[self.visit])
 
     def pair(self, height_cm: Floats, lone_weights: Bools) -> Pairs:
         """Each row of a weight alone with its visit's height: the middle one, if it has several."""
-        own = np.arange(len(self.key))
-        pairs = Pairs(own.copy(), own, height_cm.copy())
-        heights = self._middle(np.flatnonzero(~np.isnan(height_cm) & self.sound), height_cm)
-        weights = np.flatnonzero(lone_weights & self.sound)
-        if len(heights):
-            keys, wanted = self.key.take(heights), self.key.take(weights)
-            place = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-            found = keys.take(place) == wanted
-            weights, heights = weights[found], heights.take(place[found])
-            pairs.height_row[weights], pairs.height_cm[weights] = heights, height_cm.take(heights)
-        return pairs
+        middle = self._middle(np.flatnonzero(~np.isnan(height_cm) & self.sound), height_cm)
+        own, found = np.arange(len(self.visit)), middle.take(self.visit)
+        height_row = np.where(lone_weights & (found >= 0), found, own)
+        return Pairs(height_row, own, height_cm.take(height_row))
 
     def _middle(self, rows: Ints, values: Floats) -> Ints:
-        """For each visit in order, the row with the lower median of its distinct values."""
-        rows = rows.take(self.key.take(rows).argsort(kind="stable"))
-        repeats = np.diff(self.key.take(rows), prepend=-1) == 0
-        several = np.flatnonzero(repeats | np.append(repeats[1:], False)[: len(rows)])
-        shared = rows[several]
-        shared = shared[np.lexsort((values[shared], self.key[shared]))]
-        shared = shared[(np.diff(values[shared], prepend=0) != 0) | ~repeats[several]]
-        _, first, counts = np.unique(self.key[shared], return_index=True, return_counts=True)
-        rows[several[~repeats[several]]] = shared[first + (counts - 1) // 2]
-        return rows.take(np.flatnonzero(~repeats))
+        """For each visit, which of `rows` has the lower median of its distinct values, or -1."""
+        middle, visits = np.full(len(self.visit), -1), self.visit.take(rows)
+        middle[visits] = rows
+        rows = rows[np.bincount(visits).take(visits) > 1]
+        keys = (self.visit[rows].__getitem__, values[rows].__getitem__)
+        order, is_new = lexical_order(len(rows), keys)
+        distinct = rows[order[is_new]]
+        runs = Runs.of(self.visit[distinct])
+        chosen = distinct[runs.starts + (runs.sizes - 1) // 2]
+        middle[self.visit[chosen]] = chosen
+        return middle
 
 
 def with_bmi(
@@ -325,6 +339,7 @@ def why_bare(table: MappedTable, measures: dict[str, QuantityColumn]) -> Amounts
     reasons = table.no_reasons
     if cells := table.get("measure"):
         unknown = cells.where(lambda text: text and not quantity_named(text))
+        reasons = reasons.add(bare & cells.where(is_unmeasured), _STATED)
         reasons = reasons.add(bare & unknown, _UNKNOWN)
     return Amounts(np.where(bare, UNREADABLE, np.nan), reasons.add(bare, _NONE))
 
@@ -332,53 +347,37 @@ def why_bare(table: MappedTable, measures: dict[str, QuantityColumn]) -> Amounts
 def list_measurements(
     measures: dict[str, QuantityColumn], bare: Amounts | None, against_rows: Reasons, narrow: bool
 ) -> Measurements:
-    """Row by row, and within a row in the order of `READ_MEASURES`. It empties `measures`.
+    """Row by row, and within a row in the order of `READ_MEASURES`.
 
     If `narrow`, the integers take as few bytes as they can.
     """
     columns: dict[int, QuantityColumn | Amounts] = {
-        at: measures.pop(name) for at, name in enumerate(READ_MEASURES) if name in measures
+        at: measures[name] for at, name in enumerate(READ_MEASURES) if name in measures
     }
     columns |= {-1: bare} if bare else {}
     rows, codes = len(against_rows.index), np.array(list(columns), np.int8 if narrow else np.int64)
-    grid = np.stack([column.values for column in columns.values()], axis=1)
-    reasons = [column.reasons for column in columns.values()]
-    columns.clear()
-    return_memory(rows)
-    filled = ~np.isnan(grid.ravel())
-    is_full = np.count_nonzero(filled) == len(filled)
-    cells = slice(None) if is_full else filled if narrow else np.flatnonzero(filled)
-    value = grid.ravel()[cells]
-    del grid
-    row, measure = _rows_and_measures(cells, rows, codes)
-    kind = np.int16 if narrow else np.int64
-    if not any(each.known for each in (against_rows, *reasons)):
-        return Measurements(row, measure, value, Reasons(np.full(len(row), -1, kind)))
-    value[np.isinf(value)] = np.nan
-    return Measurements(row, measure, value, _first_reasons(against_rows, reasons, cells, kind))
-
-
-def _rows_and_measures(cells: Bools | Ints | slice, rows: int, codes: Any) -> tuple[Ints, Ints]:
-    """Of each of `cells`, counted row by row. Division is the quicker, and a mask the smaller."""
-    if not isinstance(cells, slice) and cells.dtype != bool:
-        row: Any = cells // len(codes)
-        return row, codes.take(cells - row * len(codes))
-    row = np.arange(rows, dtype=np.promote_types(codes.dtype, np.int32)).repeat(len(codes))
-    return row[cells], codes[None].repeat(rows, 0).ravel()[cells]
-
-
-def _first_reasons(
-    against_rows: Reasons, of_columns: list[Reasons], cells: Bools | Ints | slice, kind: type
-) -> Reasons:
-    """For each of `cells`, counted row by row, its row's reason or else its own."""
-    known = against_rows.known
-    index = against_rows.index.astype(np.int16).repeat(len(of_columns))
-    for place, own in enumerate(of_columns):
-        if own.known:
-            new = ~own.ok & against_rows.ok
-            index[place :: len(of_columns)][new] = own.index[new] + len(known)
-            known += own.known
-    return Reasons(index[cells].astype(kind, copy=False), known)
+    count = sum(rows - np.count_nonzero(np.isnan(each.values)) for each in columns.values())
+    row, measure = np.empty(count, np.int32 if narrow else np.int64), np.empty(count, codes.dtype)
+    value, done = np.empty(count), 0
+    for start in range(0, rows, _BLOCK_ROWS):
+        block = [each.values[start : start + _BLOCK_ROWS] for each in columns.values()]
+        grid = np.array(block).T.ravel()
+        (cells,) = (grid == grid).nonzero()  # those that are not NaN
+        own, place = cells // len(codes), slice(done, done := done + len(cells))
+        row[place], value[place] = own + start, grid.take(cells)
+        measure[place] = codes.take(cells - own * len(codes))
+    index, known = np.full(count, -1, np.int16 if narrow else np.int64), against_rows.known
+    for code, column in columns.items():
+        if column.reasons.known:
+            own = column.reasons.index[~np.isnan(column.values)]
+            index[measure == code] = np.where(own < 0, -1, own + len(known))
+            known += column.reasons.known
+    if against_rows.known:
+        spoilt = np.flatnonzero(~against_rows.ok[row])
+        index[spoilt] = against_rows.index[row[spoilt]]
+    if known:
+        value[np.isinf(value)] = np.nan
+    return Measurements(row, measure, value, Reasons(index, known))
 
 
 def _possible(column: QuantityColumn) -> QuantityColumn:

@@ -4,7 +4,7 @@ A column contradicts its unit, as metres do under `height_cm`, if most of its va
 any usual size, and in another unit nearly all would be ordinary. One strange value proves nothing,
 and neither does a cohort that is merely small. A real child can be as small as one a twelfth of
 its age, or weigh in kilograms what others do in pounds. Where too few children show this, or too
-few young ones, their values are kept, with a notice.
+few young ones, or where they grow as their stated ages say, their values are kept, with a notice.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -13,7 +13,7 @@ from typing import get_args
 
 import numpy as np
 
-from auxo.shared.cohort.cells import Cells, is_number
+from auxo.shared.cohort.cells import FEW_CELLS, Cells, is_number
 from auxo.shared.cohort.columns.ages import GESTATION_WEEKS, STEP_YEARS, whole_steps
 from auxo.shared.cohort.columns.children import ChildIndex
 from auxo.shared.cohort.columns.headers import KEEP, is_length, measure_named, resembled_measure
@@ -32,6 +32,7 @@ _FEWEST_WHOLE_YEARS = 10  # distinct values, for a notice
 _NEGLIGIBLE_SD = 0.1
 _FULL_PANEL = 0.9  # the share of all children at all ages that a study of set ages has seen
 _MOST, _NEARLY_ALL = 0.6, 0.75
+_DECISIVE = np.log(20)  # a ratio of likelihoods
 _MOST_ROWS = 5_000
 _SURELY_ADULT_YEARS = 30
 _YOUNG_YEARS = 8
@@ -70,6 +71,11 @@ class SizesForAge:
         ratio = self.values * value_factor / self.usual_at(self.age_years * age_factor)
         return _between(ratio, self.usual.ordinary)
 
+    def scatter(self, age_factor: float = 1) -> float:
+        """The variance of the log sizes about the usual curve, scaled to the cohort's own size."""
+        ratio = self.values / self.usual_at(self.age_years * age_factor)
+        return float(np.log(ratio.clip(0.1, 10)).var())
+
     def growth_sd(self, years: Floats) -> float:
         """How far the usual child grows in each row's time, on average, and at most 1."""
         ratio = self.usual_at(self.age_years + years[self.rows]) / self.usual_at(self.age_years)
@@ -95,6 +101,8 @@ def check_sizes(
     if table.options.check_units:
         for column, unit in _contradicted(table, samples, age, gestation):
             is_sure = children >= _FEWEST_CHILDREN.get(unit, 0)
+            if column is age:
+                is_sure &= _are_strange(samples) and _evidence(samples, age, unit) > -_DECISIVE
             if unit == "lb":
                 is_sure &= any(each.has_heavy_young for each in samples if each.column is column)
             _report_unit(table, column, unit, is_sure)
@@ -108,15 +116,28 @@ def _is_plainly_ordinary(
     age: QuantityColumn,
     gestation: QuantityColumn,
 ) -> bool:
-    """A quick look, which saves a call about one child a quarter of its time."""
-    if table.rows >= _FEWEST_WITH_WHOLE_AGES or age.reasons.known or gestation.reasons.known:
+    """A quick look, which saves a call about one child a third of its time."""
+    if table.rows > FEW_CELLS or table.faults or age.reasons.known or gestation.reasons.known:
         return False
+    if max(age.values.tolist()) > _SURELY_ADULT_YEARS:
+        return False
+    if (
+        table.rows >= _FEWEST_WITH_WHOLE_AGES
+        and "age" in table.parts
+        and whole_steps(table, age) is not None
+    ):
+        return False
+    years = age.values - _early_years(gestation.values) if gestation.header else age.values
     for column in measures:
         if usual := MEASURES[column.quantity].usual:
-            ratios = column.values / np.interp(age.values, USUAL_AGES_YEARS, usual.values)
+            ratios = column.values / np.interp(years, USUAL_AGES_YEARS, usual.values)
             if any(r < usual.ordinary[0] or r > usual.credible[1] for r in ratios.tolist()):
                 return False
     return True
+
+
+def _early_years(gestation_weeks: Floats) -> Floats:
+    return np.where(np.isnan(gestation_weeks), 0, 40 - gestation_weeks) / 52
 
 
 def _sizes_for_age(
@@ -127,7 +148,7 @@ def _sizes_for_age(
     rows = np.flatnonzero(np.isfinite(column.values) & np.isfinite(age.values))
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     weeks = np.where(gestation.reasons.index[rows] < 0, gestation.values[rows], np.nan)
-    early_years = np.where(np.isnan(weeks), 0, 40 - weeks) / 52
+    early_years = _early_years(weeks)
     return SizesForAge(column, usual, rows, column.values[rows], age.values[rows], early_years)
 
 
@@ -149,19 +170,36 @@ def _looks_like_days(gestation: QuantityColumn) -> bool:
 
 
 def _likelier_age_unit(age: QuantityColumn, samples: list[SizesForAge]) -> str | None:
-    if _share([sample.strange() for sample in samples]) <= _MOST:
+    is_strange = _are_strange(samples)
+    if not is_strange and _share([sample.ordinary() for sample in samples]) > _MOST:
         return None
-    shares = {
-        unit: _share([sample.ordinary(age_factor=factor) for sample in samples])
-        for unit, factor in _other_units(age)
-    }
-    return next((unit for unit, share in shares.items() if share > _NEARLY_ALL), None)
+    for unit, factor in _other_units(age).items():
+        if _share([sample.ordinary(age_factor=factor) for sample in samples]) > _NEARLY_ALL:
+            is_likelier = is_strange or _evidence(samples, age, unit) > _DECISIVE
+            return unit if is_likelier else None
+    return None
+
+
+def _are_strange(samples: list[SizesForAge]) -> bool:
+    return _share([sample.strange() for sample in samples]) > _MOST
+
+
+def _evidence(samples: list[SizesForAge], age: QuantityColumn, unit: str) -> float:
+    """The log likelihood ratio that the ages are in `unit`, by the shape of the growth curve alone.
+
+    Children with primordial dwarfism have the sizes of infants, but stay at one share of the usual
+    size from year to year. Infants whose months are taken for years fall ever further behind.
+    """
+    factor = _other_units(age)[unit]
+    scatters = np.array([(each.scatter(), each.scatter(factor)) for each in samples]) + 1e-12
+    counts = np.array([each.distinct for each in samples])
+    return float(np.mean(counts / 2 * np.log(scatters[:, 0] / scatters[:, 1])))
 
 
 def _likelier_unit(sample: SizesForAge) -> str | None:
     if sample.strange().mean() <= _MOST:
         return None
-    others = _other_units(sample.column)
+    others = _other_units(sample.column).items()
     return next((u for u, factor in others if sample.ordinary(factor).mean() > _NEARLY_ALL), None)
 
 
@@ -299,12 +337,10 @@ def _share(parts: list[Bools]) -> float:
     return float(np.concatenate(parts).mean())
 
 
-def _other_units(column: QuantityColumn) -> list[tuple[str, float]]:
+def _other_units(column: QuantityColumn) -> dict[str, float]:
     """Each with the factor by which the values would grow if they were in it."""
     sizes = SIZES[column.quantity]
-    return [
-        (unit, size / sizes[column.unit]) for unit, size in sizes.items() if unit != column.unit
-    ]
+    return {unit: size / sizes[column.unit] for unit, size in sizes.items() if unit != column.unit}
 
 
 def _between(values: Floats, bounds: tuple[float, float]) -> Bools:

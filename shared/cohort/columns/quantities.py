@@ -7,6 +7,7 @@ from functools import reduce
 from itertools import permutations
 
 import numpy as np
+import pyarrow as pa
 
 from auxo.shared.cohort.cells import (
     UNREADABLE,
@@ -51,6 +52,10 @@ class MappedTable:
         for column in self.parts.get(part, ()):
             del self.cells[column.name]
         return_memory(self.rows)
+
+    def take_text(self, header: str) -> pa.Array:
+        """The trimmed text of a column, which leaves the table so as not to be held twice."""
+        return self.cells.pop(header).text
 
     def ask(self, code: str, message: str, *questions: Question, column: str) -> None:
         self.faults.append(ReadError.asking(code, message, questions, column=column))
@@ -167,7 +172,7 @@ def with_units(
     named = np.array([(unit_named(text, quantity) if text else default) or "" for text in texts])
     values = np.empty(len(codes))
     for unit in set(named.tolist()):
-        rows = (named == unit)[codes]
+        rows = (named == unit).take(codes)
         values[rows] = cells.take(rows).amounts(quantity, unit or None)
     unknown = (named == "")[codes] & np.isinf(values)
     message = f"`{units.header}` must be one of: {', '.join(SIZES[quantity])}."

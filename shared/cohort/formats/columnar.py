@@ -3,6 +3,8 @@
 import io
 import re
 import warnings
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -14,7 +16,14 @@ import pyarrow.compute as pc
 from auxo.shared.cohort.cells import Cells
 from auxo.shared.cohort.columns.dates import from_epoch
 from auxo.shared.cohort.columns.headers import READ_MEASURES, meaning
-from auxo.shared.cohort.formats.text_table import TEXT, TextTable, cell_text, check_size
+from auxo.shared.cohort.formats.text_table import (
+    TEXT,
+    TextTable,
+    cell_text,
+    check_size,
+    check_text,
+    end_to_end,
+)
 from auxo.shared.cohort.options import DecimalMark
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
@@ -23,6 +32,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow.parquet as pq
 
+_BATCH_BYTES = 2**24  # of rows, which pyreadstat holds as objects of five times the size
 _DELTA_CODED = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 _STATISTICAL = {  # how each starts, by pyreadstat's name for the format
     "dta": re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01[\x00\x01]"),
@@ -54,18 +64,17 @@ def read_parquet(data: bytes, mark: DecimalMark | None, limits: Limits) -> TextT
         _check_declared_size(metadata, limits)
         schema = metadata.schema.to_arrow_schema()
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
-        table = _read_flat(data, metadata, flat, limits)
-        arrays = [_as_text(column) for column in table]
+        columns = list(_flat_columns(data, metadata, flat, limits))
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError("invalid_parquet", f"The Parquet file cannot be read: {error}") from None
-    nested = [name for name in schema.names if name not in flat]
-    arrays += [pa.nulls(len(table), TEXT)] * len(nested)
-    return TextTable.of([*table.column_names, *nested], arrays, mark or "point")
+    empty = pa.nulls(len(columns[0][1]) if columns else 0, TEXT)
+    columns += [(name, empty) for name in schema.names if name not in flat]
+    return TextTable.of([n for n, _ in columns], [text for _, text in columns], mark or "point")
 
 
-def _read_flat(
+def _flat_columns(
     data: bytes, metadata: "pq.FileMetaData", names: list[str], limits: Limits
-) -> pa.Table:
+) -> Iterator[tuple[str, pa.Array]]:
     """Text is read as a dictionary, or else a few rows at a time, so that it is counted first."""
     import pyarrow.parquet as pq
 
@@ -74,12 +83,17 @@ def _read_flat(
     delta = {c.path_in_schema for c in chunks if _DELTA_CODED.intersection(c.encodings)}
     coded = [name for name in names if name not in delta]
     file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=coded, pre_buffer=False)
-    batches, size = [], 0
-    for batch in file.iter_batches(256 if delta else 2**20, columns=names, use_threads=False):
-        size += sum(map(_unpacked_bytes, batch.columns))
-        limits.check("max_body_bytes", size, "bytes once unpacked")
-        batches.append(batch)
-    return pa.Table.from_batches(batches) if batches else pa.table({})
+    size = 0
+    for name, count in Counter(names).items():
+        texts = [list[pa.Array]() for _ in range(count)]
+        rows = 256 if name in delta else 2**18
+        for batch in file.iter_batches(rows, columns=[name], use_threads=False):
+            for own, column in zip(texts, batch.columns, strict=True):
+                check_text(size + _unpacked_bytes(column), limits)
+                own.append(_as_text(column))
+                size += own[-1].nbytes
+        check_text(size, limits)
+        yield from ((name, end_to_end(own)) for own in texts)
 
 
 def _check_declared_size(metadata: "pq.FileMetaData", limits: Limits) -> None:
@@ -103,27 +117,41 @@ def statistical_format(data: bytes) -> str | None:
 
 def read_statistical(data: bytes, mark: DecimalMark | None, limits: Limits) -> TextTable:
     """A Stata, SAS or SPSS file. Its labels explain sex codes, and headers that mean nothing."""
+    about, _ = _pyreadstat(data, metadataonly=True)
+    row_bytes, headers = _row_bytes(data, about), about.column_names
+    _check_rows(about.number_rows or 0, len(headers), row_bytes, limits)
+    step = min(_BATCH_BYTES, limits.max_body_bytes or _BATCH_BYTES) // row_bytes + 1
+    chunks, rows, size = [list[pa.Array]() for _ in headers], 0, 0
+    while rows % step == 0 and rows != (about.number_rows or -1):
+        _, frame = _pyreadstat(data, row_offset=rows, row_limit=step)
+        if frame.empty:
+            break
+        rows += len(frame)
+        _check_rows(rows, len(headers), row_bytes, limits)
+        for own, (header, series) in zip(chunks, frame.items(), strict=True):
+            if about.readstat_variable_types[header] == "float":  # widened, 9.6 is 9.600000381
+                with suppress(TypeError, ValueError):
+                    series = series.astype("float32")
+            own.append(_series_text(series))
+            size += own[-1].nbytes
+        check_text(size, limits)
+    table = TextTable.of(headers, list(map(end_to_end, chunks)), mark or "point")
+    labelled = zip(table.columns, headers, strict=True)
+    return replace(table, columns=[_labelled(cells, name, about) for cells, name in labelled])
+
+
+def _pyreadstat(data: bytes, **options: object) -> tuple[Any, "pd.DataFrame"]:
+    """What the file says of itself, and the rows that `options` ask for."""
     import pyreadstat
 
     name = statistical_format(data) or ""
-    read = getattr(pyreadstat, f"read_{name}")
     try:
         with warnings.catch_warnings(action="ignore"):
-            most_rows = _most_rows(data, read(io.BytesIO(data), metadataonly=True)[1], limits)
-            frame, about = read(io.BytesIO(data), row_limit=most_rows + 1)
-    except InputError:
-        raise
+            frame, about = getattr(pyreadstat, f"read_{name}")(io.BytesIO(data), **options)
     except Exception as error:  # a damaged file raises errors of many kinds
         message = f"The {_PROGRAMS[name]} file cannot be read: {error}."
         raise InputError("invalid_statistical_file", message) from None
-    _check_rows(data, about, len(frame), limits)
-    for header, kind in about.readstat_variable_types.items():
-        if kind == "float":  # widened, 9.6 would be 9.600000381
-            with suppress(TypeError, ValueError):
-                frame[header] = frame[header].astype("float32")
-    table = from_frame(frame, mark, limits)
-    labelled = zip(table.columns, frame.columns, strict=True)
-    return replace(table, columns=[_labelled(cells, name, about) for cells, name in labelled])
+    return about, frame
 
 
 def _row_bytes(data: bytes, about: Any) -> int:
@@ -134,16 +162,9 @@ def _row_bytes(data: bytes, about: Any) -> int:
     return sum(max(width or longest, 8) for width in widths) or 8
 
 
-def _check_rows(data: bytes, about: Any, rows: int, limits: Limits) -> None:
-    check_size(rows, about.number_columns, limits)
-    limits.check("max_body_bytes", rows * _row_bytes(data, about), "bytes once unpacked")
-
-
-def _most_rows(data: bytes, about: Any, limits: Limits) -> int:
-    """What the file declares, or else what the limits allow."""
-    _check_rows(data, about, about.number_rows or 0, limits)
-    allowed = (limits.max_rows, limits.max_body_bytes // _row_bytes(data, about))
-    return int(about.number_rows or min((each for each in allowed if each), default=-1))
+def _check_rows(rows: int, columns: int, row_bytes: int, limits: Limits) -> None:
+    check_size(rows, columns, limits)
+    limits.check("max_body_bytes", rows * row_bytes, "bytes once unpacked")
 
 
 def _labelled(cells: Cells, name: str, about: Any) -> Cells:

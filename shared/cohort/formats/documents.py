@@ -20,6 +20,7 @@ from auxo.shared.cohort.formats.text_table import (
     RecordBatches,
     TextTable,
     cell_text,
+    check_share,
     check_size,
     end_to_end,
     from_records,
@@ -34,7 +35,8 @@ _LARGE_BYTES = 2**24
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _STRING = re.compile(rb'"[^"]*"?')
-_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
+_UP_TO_NAN = re.compile(rb'((?:[^"N]++|"(?:[^"\\]++|\\.)*+"?|N(?!aN))*+)(NaN|\Z)', re.DOTALL)
+_PIECE = re.compile(rb".{1,1000000}\\*+.?", re.DOTALL)  # it never ends inside an escape
 _BARE_NAN = re.compile(rb"NaN\s*[,\]}]")
 _BYTES_PER_CONTAINER = 16  # no table or resource is denser, and each takes memory
 
@@ -53,13 +55,22 @@ def parse_json(data: bytes, limits: Limits, long_rows: bool = False) -> Any:
     }
 
 
+def without_nan(data: bytes) -> bytes:
+    """With null for each bare NaN, which is how Python writes a missing number."""
+    if b"NaN" not in data or not _BARE_NAN.search(data):
+        return data
+    valid, whole = io.BytesIO(), memoryview(data)
+    for match in _UP_TO_NAN.finditer(data):
+        valid.writelines([whole[match.start() : match.end(1)], match[2] and b"null"])
+    return valid.getvalue()
+
+
 def read_json(
     data: bytes, name: str | None, mark: DecimalMark | None, limits: Limits
 ) -> TextTable | ResourceFile:
     """The rows or the FHIR resources in a JSON or JSON Lines file."""
-    if b"NaN" in data and _BARE_NAN.search(data):  # as Python writes a missing number
-        data = _STRING_OR_NAN.sub(lambda match: match[1] or b"null", data)
     _check_structure(data, limits)
+    limits.check("max_rows", data.count(b"\n{") // 2, "rows")  # before each takes memory
     with _refusing_invalid(data):
         documents = msgspec.json.Decoder(msgspec.Raw).decode_lines(data)
     is_list = len(documents) == 1 and _is_list(documents[0])
@@ -176,10 +187,11 @@ def _refusing_invalid(data: bytes) -> Iterator[None]:
 
 def _check_structure(data: bytes, limits: Limits) -> None:
     """Count the containers and their depth, by taking away the innermost brackets pass by pass."""
-    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in data else data
-    structure = unescaped.translate(_BRACES_AS_BRACKETS, _ALL_BUT_STRUCTURE)
+    pieces = (piece[0] for piece in _PIECE.finditer(data))
+    unescaped = (p.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in p else p for p in pieces)
+    structure = b"".join(p.translate(_BRACES_AS_BRACKETS, _ALL_BUT_STRUCTURE) for p in unescaped)
     brackets = _STRING.sub(b"", structure.replace(b'""', b""))
-    limits.check("max_body_bytes", len(brackets) // 2 * _BYTES_PER_CONTAINER, "bytes once parsed")
+    check_share(len(brackets) // 2, "JSON objects and lists", _BYTES_PER_CONTAINER, limits)
     depth = 0
     while b"[]" in brackets:
         depth += 1

@@ -76,7 +76,7 @@ def read_resources(
     files: Sequence[ResourceFile], options: ReadOptions, limits: Limits
 ) -> TextTable:
     """A row for each usable Observation, then one for each day's derived BMI."""
-    export = Export.of(files)
+    export = Export.of(files, limits)
     notices = list(_completeness(export, options))
     left_out = defaultdict[str, Counter[str]](Counter)  # by the notice that will name them
     findings = list(_current(export, left_out))
@@ -133,6 +133,7 @@ def _current(export: Export, left_out: dict[str, Counter[str]]) -> Iterator[_Fin
         held = current.get(key)  # parsed again if need be, as few have a second copy
         if not held or _supersedes(each, held[0].found.parse(Observation)):
             current[key] = tuple(_findings(each, found, person))
+            export.hold(max(len(current[key]) - 1, 0))  # its components
         if found.url and (number := each.meta.version[1]):
             latest[found.url] = max(latest[found.url], number)
     for own in current.values():

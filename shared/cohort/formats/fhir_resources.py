@@ -13,10 +13,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from auxo.shared.cohort.formats.text_table import CONFLICTING_PATIENT, UNKNOWN_PATIENT
+from auxo.shared.cohort.formats.text_table import CONFLICTING_PATIENT, UNKNOWN_PATIENT, check_share
 from auxo.shared.cohort.options import ReadError
 from auxo.shared.core.arrays import Ints
 from auxo.shared.core.errors import InputError
+from auxo.shared.core.limits import Limits
 from auxo.shared.core.notices import Notice
 
 UNKNOWN_MODIFIER = Notice(
@@ -35,6 +36,7 @@ _SEXES |= {sex: sex for sex in _SEXES.values()}
 _ADDRESS = re.compile(r"(?:(?:https?://)?(.*)/)?([A-Z][A-Za-z]+)/([^/?]+)(?:/_history/.*)?")
 _ABSENT = msgspec.Raw(b"null")
 _OUTCOME = re.compile(rb'"resourceType"\s*:\s*"OperationOutcome"')
+_BYTES_PER_RESOURCE = 512  # about the memory that one takes, and less than most take in a file
 _CUT_SHORT = ("incomplete", "too-costly")  # types of issue in an OperationOutcome
 
 
@@ -145,7 +147,7 @@ class Bundle(Element, frozen=True):
     meta: Meta = Meta()
     total: int | None = None
     link: tuple[Link, ...] = ()
-    entry: tuple[Entry, ...] = ()
+    entry: tuple[msgspec.Raw, ...] = ()
 
     def page(self, *relations: str) -> str | None:
         return next((each.url for each in self.link if each.relation in relations), None)
@@ -247,9 +249,9 @@ class Located:
     file: ResourceFile
     line: int  # 0 if unknown
 
-    def parse(self, shape: type[E]) -> E:
+    def parse(self, shape: type[E], part: msgspec.Raw | None = None) -> E:
         try:
-            return msgspec.json.decode(self.resource, type=shape)
+            return msgspec.json.decode(part or self.resource, type=shape)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             own = Identity() if shape is Identity else self.parse(Identity)
             named = f"{own.resource_type or 'A record'} {own.id or ''}"[:100].strip()
@@ -272,7 +274,7 @@ def address(reference: str) -> tuple[str, str, str]:
 def _seconds(instant: str) -> float:
     """Since 1970, as two servers' time zones do not sort as text."""
     try:
-        return datetime.fromisoformat(instant).timestamp()
+        return datetime.fromisoformat(instant).timestamp() if instant else 0
     except (ValueError, OverflowError):
         return 0
 
@@ -281,38 +283,51 @@ def _seconds(instant: str) -> float:
 class Export:
     """The resources of all the files, out of their Bundles, and what those say about them."""
 
+    limits: Limits
     by_type: dict[str, list[Located]] = field(default_factory=lambda: defaultdict(list))
-    pages: list[Bundle] = field(default_factory=list)  # of searches and histories
+    pages: list[Bundle] = field(default_factory=list)  # of searches and histories, without entries
+    matches: set[str | int] = field(default_factory=set)  # what those pages hold
     deletions: dict[tuple[str, str], list[tuple[str, float]]] = field(default_factory=dict)
     unmatched_deletions: int = 0  # by a search, and not by an id
+    held: int = 0  # resources, as `hold` counts them
 
     @classmethod
-    def of(cls, files: Sequence[ResourceFile]) -> "Export":
-        export = cls()
+    def of(cls, files: Sequence[ResourceFile], limits: Limits) -> "Export":
+        export = cls(limits)
         for file in files:
-            lines = [0] * len(file.records) if file.lines is None else file.lines.tolist()
-            for record, line in zip(file.records, lines, strict=True):
+            for at, record in enumerate(file.records):
+                line = 0 if file.lines is None else int(file.lines[at])
                 export._add(Located(record, "", file, line))
         return export
+
+    def hold(self, resources: int) -> None:
+        """Count what takes memory, and refuse too much."""
+        self.held += resources
+        what = "FHIR resources, with each Patient counted as three"
+        check_share(self.held, what, _BYTES_PER_RESOURCE, self.limits)
 
     def _add(self, found: Located) -> None:
         own = found.parse(Identity)
         kind = own.resource_type or ("Manifest" if own.transaction_time else None)
         if not kind:
             raise found.fault("A record among the resources has no `resourceType`.")
+        self.hold(3 if kind == "Patient" else 1)
         if kind != "Bundle":
             self.by_type[kind].append(found)
             return
         bundle = found.parse(Bundle)
-        if bundle.type in ("searchset", "history"):
-            self.pages.append(bundle)
-        for entry in bundle.entry:
+        if is_page := bundle.type in ("searchset", "history"):
+            self.pages.append(msgspec.structs.replace(bundle, entry=()))
+        for entry in (found.parse(Entry, raw) for raw in bundle.entry):
+            if is_page and entry.search.mode == "match" and not entry.is_outcome:
+                self.matches.add(entry.full_url or len(self.matches))
             if entry.request.method == "DELETE":
                 self._delete(entry)
             elif entry.resource != _ABSENT:
                 self._add(Located(entry.resource, entry.full_url, found.file, found.line))
 
     def _delete(self, entry: Entry) -> None:
+        self.hold(1)
         server, kind, name = address(entry.request.url)
         when = _seconds(entry.response.last_modified) or float("inf")
         self.deletions.setdefault((kind, name), []).append((server, when))
@@ -349,8 +364,7 @@ class Export:
         held = {page.page("self") for page in self.pages}
         unheld = [url for page in self.pages if (url := page.page("next")) and url not in held]
         total = max((page.total or 0 for page in self.pages), default=0)
-        matches = (e for page in self.pages for e in page.entry if e.search.mode == "match")
-        count = len({each.full_url or id(each) for each in matches if not each.is_outcome})
+        count = len(self.matches)
         ends = (page for page in self.pages if not page.page("next"))
         has_end = any(
             total or not page.page("self") or page.page("previous", "prev") in held - {None}
@@ -362,7 +376,7 @@ class Export:
             yield f"These pages of it are missing, with any after them: {', '.join(unheld[:5])}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Person:
     """The child that a reference leads to. With a `reason`, nothing of it can be scored."""
 

@@ -1,5 +1,6 @@
 """The bytes of files as tables of text. A file's format is told from its content."""
 
+import codecs
 import gzip
 import io
 import re
@@ -11,12 +12,14 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import IO
 
+import pyarrow as pa
+
 from auxo.shared.cohort.formats import fhir
 from auxo.shared.cohort.formats.columnar import read_parquet, read_statistical, statistical_format
 from auxo.shared.cohort.formats.delimited import delimited_rows, read_delimited
-from auxo.shared.cohort.formats.documents import read_json
+from auxo.shared.cohort.formats.documents import read_json, without_nan
 from auxo.shared.cohort.formats.fhir_resources import ResourceFile
-from auxo.shared.cohort.formats.text_table import TextTable, check_size
+from auxo.shared.cohort.formats.text_table import TextTable, check_share, check_size
 from auxo.shared.cohort.formats.workbook import XLS, is_workbook, open_workbook, read_workbook
 from auxo.shared.cohort.options import DEFAULTS, LIMITS, ReadError, ReadOptions
 from auxo.shared.core.errors import InputError
@@ -43,25 +46,30 @@ _CHUNK_BYTES = 2**20
 _LONGEST_NAME = 200
 
 
-@dataclass(frozen=True)
+@dataclass
 class UnpackedFile:
     name: str | None
     content: bytes | dict[str, bytes]  # or the members of a workbook's archive
 
 
 def read_tables(
-    files: Sequence[bytes], options: ReadOptions, limits: Limits, names: Sequence[str] = ()
+    files: list[bytes], options: ReadOptions, limits: Limits, names: Sequence[str] = ()
 ) -> list[TextTable]:
-    """The files' tables in order, and after them one for all FHIR resources together."""
+    """The files' tables in order, and after them one for all FHIR resources together.
+
+    It empties `files`, so that each can be freed once it has been unpacked or read.
+    """
     limits.check("max_body_bytes", sum(map(len, files)), "bytes")
     unpacker, faults = _Unpacker(limits), list[InputError]()
     tables, resources, rows = list[TextTable](), list[ResourceFile](), 0
-    for number, (data, given) in enumerate(zip_longest(files, names[: len(files)]), 1):
-        name = _printable(given) if given else f"file {number}" if files[1:] else None
+    count = len(files)
+    for number, given in zip_longest(range(1, count + 1), names[:count]):
+        name = _printable(given) if given else f"file {number}" if count > 1 else None
         unpacked = []
         with _naming(name, faults):
-            unpacked = unpacker.files(data, name)
-        for file in unpacked:
+            unpacked = unpacker.files(files.pop(0), name)
+        while unpacked:
+            file = unpacked.pop(0)
             with _naming(file.name, faults):
                 found = _read(file, options, limits)
                 if isinstance(found, ResourceFile):
@@ -104,7 +112,7 @@ def _raw_rows(file: UnpackedFile, limits: Limits) -> Iterator[tuple[str, Iterato
     if isinstance(content, dict) or content.startswith(XLS):
         book = open_workbook(content, limits)
         yield from ((name, book.rows(name)) for name in book.visible)
-    elif not _is_columnar(content) and not _JSON.match(text := _as_utf8(content, None)):
+    elif not _is_columnar(content) and not _JSON.match(text := _as_utf8(content, None, limits)):
         yield file.name or "", delimited_rows(text)
     elif isinstance(found := _read(file, DEFAULTS, limits), ResourceFile):
         raise InputError("unsupported_format", "This is FHIR, where a table is needed.")
@@ -138,10 +146,11 @@ def _read(
     if _is_columnar(content):
         read = read_parquet if content.startswith(_PARQUET) else read_statistical
         return [read(content, options.decimal_mark, limits).numbered()]
-    text = _as_utf8(content, options.encoding)
-    if not _JSON.match(text):
-        return [read_delimited(text, options, limits)]
-    found = read_json(text, file.name, options.decimal_mark, limits)
+    content = file.content = _as_utf8(content, options.encoding, limits)
+    if not _JSON.match(content):
+        return [read_delimited(content, options, limits)]
+    content = file.content = without_nan(content)
+    found = read_json(content, file.name, options.decimal_mark, limits)
     return found if isinstance(found, ResourceFile) else [found]
 
 
@@ -149,21 +158,32 @@ def _is_columnar(content: bytes) -> bool:
     return content.startswith(_PARQUET) or statistical_format(content) is not None
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> bytes:
-    """ASCII is UTF-8 already, and recoding it would add a third to the time of a large file."""
+def _as_utf8(data: bytes, encoding: str | None, limits: Limits) -> bytes:
+    """UTF-8 is left as it is, since recoding takes up to eight times a file's size in memory."""
     for start, what in _OTHER_FORMATS.items():
         if data.startswith(start):
             raise _unsupported(what)
-    if encoding or not data.isascii():
+    if encoding not in (None, "utf-8") or not _is_utf8(data):
         from charset_normalizer import from_bytes
 
+        check_share(len(data), "bytes in a text file that is not UTF-8", 3, limits)
         choices = [encoding] if encoding else _ENCODINGS
         matches = from_bytes(data, cp_isolation=choices, threshold=100, preemptive_behaviour=False)
         if not matches:
             message = "The file is not text in a known encoding. Name its `encoding`."
             raise InputError("unknown_encoding", message, option="encoding")
         data = str(matches[0]).encode()
-    return data.replace(b"\0", b"")  # fixed-width exports pad with NUL
+    data = data.removeprefix(codecs.BOM_UTF8)
+    return data.replace(b"\0", b"") if b"\0" in data else data  # some exports pad with NUL
+
+
+def _is_utf8(data: bytes) -> bool:
+    ends = pa.array([0, len(data)]).buffers()[1]
+    try:
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _unsupported(what: str) -> InputError:
@@ -209,12 +229,12 @@ class _Unpacker:
         return {entry.filename: self._drain(archive.open(entry)) for entry in entries}
 
     def _drain(self, stream: IO[bytes] | gzip.GzipFile) -> bytes:
-        chunks = []
+        unpacked = io.BytesIO()
         while chunk := stream.read(_CHUNK_BYTES):
             self.size += len(chunk)
             self._check(self.size)
-            chunks.append(chunk)
-        return b"".join(chunks)
+            unpacked.write(chunk)
+        return unpacked.getvalue()
 
     def _check(self, size: int) -> None:
         self.limits.check("max_body_bytes", size, "bytes once unpacked")

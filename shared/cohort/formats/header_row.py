@@ -1,5 +1,6 @@
 """Rows of cells, as a spreadsheet has them: where the headers are, and the table below them."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from auxo.shared.cohort.cells import decimal_mark, is_number
 from auxo.shared.cohort.columns.headers import meaning
 from auxo.shared.cohort.columns.layout import mapped_roles
-from auxo.shared.cohort.formats.text_table import TEXT, TextTable, check_size
+from auxo.shared.cohort.formats.text_table import TEXT, TextTable, check_size, end_to_end
 from auxo.shared.cohort.options import LAST_HEADER_ROW, DecimalMark, ReadOptions
 from auxo.shared.cohort.units import SIZES, fold, unit_named
 from auxo.shared.core.arrays import Ints
@@ -22,7 +23,7 @@ from auxo.shared.core.notices import Notice, Reasons
 
 Row: TypeAlias = Sequence[str]
 SAMPLE_ROWS = LAST_HEADER_ROW + 1
-_CELLS_PER_BATCH = 500_000
+_CELLS_PER_BATCH = 100_000
 _RAGGED = Notice(
     "ragged_row", "The row has more cells than there are headers, so some are shifted."
 )
@@ -60,38 +61,40 @@ def from_rows(header: HeaderRow, rows: Iterable[Row], limits: Limits) -> TextTab
     """`rows` are all those below the header, of any length."""
     width = len(header.headers)
     check_size(0, width, limits)
-    chunks, lengths, lines = [], list[int](), list[int]()
+    chunks, lengths, lines = [list[pa.Array]() for _ in range(width)], array("i"), array("q")
     for batch in _batches(enumerate(rows, header.first_data_row + 1), width):
-        lines += batch
-        lengths += (
+        lines.extend(batch)
+        lengths.extend(
             len(row) if any(map(str.strip, row[width:])) else min(len(row), width)
             for row in batch.values()
         )
         check_size(len(lengths), width, limits)
         padded = [[*row, *[""] * (width - len(row))] for row in batch.values()]
-        chunks.append([pa.array([row[at] or None for row in padded], TEXT) for at in range(width)])
-    arrays = [pa.concat_arrays(column) for column in zip(*chunks, strict=True)]
-    table = _named(header, arrays or [pa.nulls(0, TEXT)] * width)
-    return _with_ragged(table.on_lines(np.array(lines, np.int64)), np.array(lengths), width)
+        for at, column in enumerate(chunks):
+            column.append(pa.array([row[at] or None for row in padded], TEXT))
+    table = _named(header, list(map(end_to_end, chunks)))
+    return _with_ragged(table.on_lines(np.asarray(lines)), np.asarray(lengths), width)
 
 
 def from_arrays(header: HeaderRow, arrays: list[pa.Array]) -> TextTable:
     """`arrays` have a cell for each row below the header, blank rows included."""
     blank = None
-    for array in sorted(arrays, key=lambda array: array.null_count):
-        empty = pc.or_kleene(array.is_null(), pc.ascii_is_space(array))
+    for column in sorted(arrays, key=lambda column: column.null_count):
+        empty = pc.or_kleene(column.is_null(), pc.ascii_is_space(column))
         blank = empty if blank is None else pc.and_(blank, empty)
         if not blank.true_count:
             return _named(header, arrays).numbered(header.first_data_row + 1)
     filled = pc.invert(blank)
     lines = np.flatnonzero(np.asarray(filled)) + header.first_data_row + 1
-    return _named(header, [array.filter(filled) for array in arrays]).on_lines(lines)
+    for at, column in enumerate(arrays):  # in place, so that only one column is held twice
+        arrays[at] = column.filter(filled)
+    return _named(header, arrays).on_lines(lines)
 
 
 def _named(header: HeaderRow, arrays: Sequence[pa.Array]) -> TextTable:
     """Without the columns that have neither a header nor a value."""
     pairs = zip(header.headers, arrays, strict=True)
-    filled = [(name, array) for name, array in pairs if name or array.null_count < len(array)]
+    filled = [(name, cells) for name, cells in pairs if name or cells.null_count < len(cells)]
     table = TextTable.of([n for n, _ in filled], [a for _, a in filled], header.decimal_mark)
     message = f"{header.titles} row(s) above the headers were taken for a title, and not read."
     return replace(table, notices=[Notice("title_rows", message)] if header.titles else [])

@@ -19,7 +19,9 @@ from auxo.shared.cohort.formats.text_table import (
     UNKNOWN_PATIENT,
     TextTable,
     check_size,
+    check_text,
     distinct_names,
+    end_to_end,
 )
 from auxo.shared.cohort.options import some_of
 from auxo.shared.cohort.units import fold
@@ -133,7 +135,10 @@ def column_for(table: TextTable, part: str) -> pa.Array:
 
 
 def stack(tables: Sequence[TextTable], limits: Limits) -> TextTable:
-    """One below another. Columns with the same role, or else the same header, become one."""
+    """One below another. Columns with the same role, or else the same header, become one.
+
+    It empties the tables, so that only one column at a time is held twice.
+    """
     if len(tables) == 1:
         return tables[0]
     keyed, sizes = [_by_role(table) for table in tables], [table.rows for table in tables]
@@ -142,10 +147,12 @@ def stack(tables: Sequence[TextTable], limits: Limits) -> TextTable:
     marks = {cells.decimal_mark for found in keyed for cells in found.values()}
     mark = marks.pop() if len(marks) == 1 else None
     columns = []
-    for key, cells in merged.items():
+    for table in tables:
+        table.columns.clear()
+    for key in list(merged):
         own = zip(keyed, sizes, strict=True)
-        raw = [found[key].raw if key in found else pa.nulls(rows, TEXT) for found, rows in own]
-        columns.append(replace(cells, raw=pa.concat_arrays(raw), decimal_mark=mark))
+        raw = [found.pop(key).raw if key in found else pa.nulls(rows, TEXT) for found, rows in own]
+        columns.append(replace(merged.pop(key), raw=end_to_end(raw), decimal_mark=mark))
     return TextTable(
         _renamed(columns),
         sum(sizes),
@@ -188,7 +195,7 @@ def _stacked_links(tables: Sequence[TextTable]) -> pa.Table | None:
 def _beside(visits: TextTable, patients: TextTable, limits: Limits) -> TextTable:
     """Each visit with its patient's cells, wherever it has none of its own."""
     ids, known = column_for(visits, "id"), column_for(patients, "id")
-    columns, size = _by_role(visits), 0
+    columns, size = _by_role(visits), sum(cells.raw.nbytes for cells in visits.columns)
     conflicts = np.zeros(visits.rows, bool)
     for key, cells in _details(patients):
         raw, differ = _looked_up(cells, known, ids, limits, size)
@@ -243,5 +250,5 @@ def _looked_up(
     differ = pc.is_in(ids, known.filter(pc.not_equal(text, first)))
     place = pc.if_else(differ, None, pc.index_in(ids, known))
     size += pc.sum(pc.binary_length(text).take(place)).as_py() or 0
-    limits.check("max_body_bytes", size, "bytes once the tables are joined")
+    check_text(size, limits)
     return text.take(place), differ

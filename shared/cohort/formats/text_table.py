@@ -15,7 +15,7 @@ from auxo.shared.cohort.cohort import Origins
 from auxo.shared.cohort.options import DecimalMark
 from auxo.shared.core.arrays import Ints
 from auxo.shared.core.errors import InputError
-from auxo.shared.core.limits import Limits
+from auxo.shared.core.limits import LimitError, Limits
 from auxo.shared.core.notices import Notice, Reasons
 
 TEXT = pa.string()
@@ -24,7 +24,6 @@ CONFLICTING_PATIENT = Notice("conflicting_patient", "Patients with this id diffe
 _LONGEST_HEADER = 200
 RECORDS_PER_BATCH = 5_000
 _MANY_RECORDS = 100_000
-_BYTES_PER_CELL = 4  # what even an empty one takes in memory
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,19 @@ class TextTable:
 def check_size(rows: int, columns: int, limits: Limits) -> None:
     limits.check("max_rows", rows, "rows")
     limits.check("max_columns", columns, "columns")
-    limits.check("max_body_bytes", rows * columns * _BYTES_PER_CELL, "bytes once unpacked")
+    check_share(rows * columns, "cells", 4, limits)  # the bytes that even an empty one takes
+
+
+def check_text(size: int, limits: Limits) -> None:
+    """`size` is the bytes of a table that was unpacked or joined. No CSV file's can be more."""
+    check_share(size, "bytes once unpacked as a table of text", 1 / 2, limits)
+
+
+def check_share(count: float, what: str, bytes_each: float, limits: Limits) -> None:
+    """Refuse more of something than there is memory for, in proportion to the largest body."""
+    if limits.max_body_bytes and count > (most := int(limits.max_body_bytes / bytes_each)):
+        message = f"Too many {what}: the limit is {most:,}, in proportion to AUXO_MAX_BODY_BYTES."
+        raise LimitError("max_body_bytes", message)
 
 
 def cell_text(value: object) -> str | None:

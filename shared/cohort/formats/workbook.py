@@ -52,8 +52,8 @@ def is_workbook(members: Mapping[str, bytes]) -> bool:
     return "xl/workbook.xml" in members or members.get("mimetype", b"").startswith(_ODS)
 
 
-def open_workbook(content: bytes | Mapping[str, bytes], limits: Limits) -> Workbook:
-    """`content` is an xls file, or the files in the zip archive of any other."""
+def open_workbook(content: bytes | dict[str, bytes], limits: Limits) -> Workbook:
+    """`content` is an xls file, or the files in the zip archive of any other, which it empties."""
     with _refusing_damage():
         if isinstance(content, bytes):
             return _open_xls(content, limits)
@@ -188,38 +188,39 @@ def _open_xls(data: bytes, limits: Limits) -> Workbook:
     return Workbook(list(sheets), visible, rows, bool(book.datemode))
 
 
-def _open_archive(members: Mapping[str, bytes], limits: Limits) -> Workbook:
+def _open_archive(members: dict[str, bytes], limits: Limits) -> Workbook:
     from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
     is_ods = "xl/workbook.xml" not in members
-    settings = members["content.xml" if is_ods else "xl/workbook.xml"]
+    from_1904 = bool(_FROM_1904.search(members["content.xml" if is_ods else "xl/workbook.xml"]))
     if is_ods:
-        _OdsExtent(limits).check(settings)
+        _OdsExtent(limits).check(members["content.xml"])
     else:
         _check_extent(members, limits)
-    book = CalamineWorkbook.from_filelike(_repack(members, is_ods))
+    packed = _repack(members, is_ods)
+    members.clear()
+    book = CalamineWorkbook.from_filelike(packed)
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
 
     @lru_cache(maxsize=1)
-    def cells(name: str) -> list[list[Any]]:
+    def load(name: str) -> Any:
         with _refusing_damage():
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            return sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            return book.get_sheet_by_name(name, load_merged_cells=False)
 
     def rows(name: str) -> Iterator[list[str]]:
-        for row in cells(name):
-            yield [c.value if isinstance(c, CellError) else cell_text(c) or "" for c in row]
+        sheet = load(name)
+        for row in sheet.iter_rows(preserve_errors=True) if sheet.start else ():
+            texts = (c.value if isinstance(c, CellError) else cell_text(c) or "" for c in row)
+            yield [*[""] * (sheet.end[1] + 1 - len(row)), *texts]
 
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    return Workbook(
-        [each.name for each in sheets], visible, rows, bool(_FROM_1904.search(settings))
-    )
+    return Workbook([each.name for each in sheets], visible, rows, from_1904)
 
 
 def _repack(members: Mapping[str, bytes], is_ods: bool) -> io.BytesIO:
     """So that calamine sees only the bytes that were counted, and only as their own format."""
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in members.items():
             if name in _ODS_MEMBERS if is_ods else not name.lower().endswith((".bin", "mimetype")):
                 archive.writestr(name, content)
@@ -256,6 +257,7 @@ def _filled_cells(xml: bytes) -> Iterator[tuple[int, int, int]]:
             yield int(place[2]) if place else row, column, string
 
 
+@lru_cache(maxsize=1024)
 def _column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: number * 26 + letter - ord("@"), letters.upper(), 0)
 
