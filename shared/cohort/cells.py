@@ -5,6 +5,7 @@ other, each distinct cell is converted once.
 """
 
 import math
+import operator
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,11 +24,12 @@ from auxo.shared.cohort.units import SIZES, convert, fold, unit_named
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
 
+TEXT = pa.string()
 EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "NaT", "\\N")
 FEW_CELLS = 32  # up to here Python is quicker than Arrow, and calls about one child need that
 _TRIAL_CELLS = 1_000
 _MANY_TEXTS = 100_000
-_MANY_ROWS = 2_000_000
+_LARGE_BYTES = 2**27
 _PLAIN_BYTES = bytes(set(range(33, 127)) - set(b"Nn"))  # each word for an empty cell has an N
 _TO_FLOAT = pc.CastOptions(pa.float64())
 _Reader: TypeAlias = Callable[[str, DecimalMark | None], float]
@@ -92,16 +94,11 @@ class Cells:
     @property
     def text(self) -> pa.Array:
         """Trimmed, with accents composed, and null where empty."""
-        if not text_bytes(self.raw).translate(None, _PLAIN_BYTES):
-            return self.raw
-        text = pc.utf8_trim_whitespace(self.raw)
-        if (accented := pc.invert(pc.string_is_ascii(text)).fill_null(False)).true_count:
-            distinct, codes = Cells(self.header, text.filter(accented)).distinct()
-            composed = (unicodedata.normalize("NFC", t).replace("\xa0", " ") for t in distinct)
-            replacements = pa.array(composed, pa.string(), size=len(distinct)).take(codes)
-            text = pc.replace_with_mask(text, accented, replacements)
-        empty = pc.is_in(text, options=_is_empty())
-        return pc.if_else(empty, None, text) if empty.true_count else text
+        if len(self.raw) <= _MANY_TEXTS:
+            return _tidied(self.raw)
+        pieces = [self.raw[at : at + _MANY_TEXTS] for at in range(0, len(self.raw), _MANY_TEXTS)]
+        tidy = list(map(_tidied, pieces))
+        return self.raw if all(map(operator.is_, tidy, pieces)) else end_to_end(tidy)
 
     def take(self, rows: Bools) -> "Cells":
         return replace(self, raw=self.raw.filter(rows))
@@ -179,9 +176,31 @@ class Cells:
         raise ReadError.asking("ambiguous_number", message, [question], column=self.header)
 
 
-def return_memory(rows: int) -> None:
+def _tidied(raw: pa.Array) -> pa.Array:
+    """The same array, if no cell changes."""
+    if not text_bytes(raw).translate(None, _PLAIN_BYTES):
+        return raw
+    text = pc.utf8_trim_whitespace(raw)
+    if (accented := pc.invert(pc.string_is_ascii(text)).fill_null(False)).true_count:
+        distinct, codes = Cells("", text.filter(accented)).distinct()
+        composed = [unicodedata.normalize("NFC", each).replace("\xa0", " ") for each in distinct]
+        text = pc.replace_with_mask(text, accented, pa.array(composed, pa.string()).take(codes))
+    empty = pc.is_in(text, options=_is_empty())
+    text = pc.if_else(empty, None, text) if empty.true_count else text
+    return raw if text.equals(raw) else text
+
+
+def end_to_end(chunks: list[pa.Array]) -> pa.Array:
+    """One column from its chunks, which are freed."""
+    whole = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks or [pa.nulls(0, TEXT)])
+    chunks.clear()
+    return_memory()
+    return whole
+
+
+def return_memory() -> None:
     """Arrow keeps what it has freed. For a very large table that would double the peak."""
-    if rows > _MANY_ROWS:
+    if pa.total_allocated_bytes() > _LARGE_BYTES:
         pa.default_memory_pool().release_unused()
 
 

@@ -35,12 +35,15 @@ class CohortCounts:
     @classmethod
     def of(cls, cohort: Cohort) -> "CohortCounts":
         found = cohort.measurements
-        boys, girls = (np.bincount(cohort.child, cohort.male == male) > 0 for male in (1, 0))
+        seen = np.zeros((3, int(cohort.child.max(initial=0)) + 1), bool)
+        girls, boys, anyone = seen
+        girls[cohort.child[cohort.male == 0]] = boys[cohort.child[cohort.male == 1]] = True
+        anyone[cohort.child] = True
         own = ((name, found.measure == at) for at, name in enumerate(cohort.measure_names))
         ok = found.reasons.ok
         return cls(
             len(cohort),
-            int(np.count_nonzero(np.bincount(cohort.child))),
+            int(np.count_nonzero(anyone)),
             int(np.count_nonzero(boys & ~girls)),
             int(np.count_nonzero(girls & ~boys)),
             {name: int(np.count_nonzero(rows & ok)) for name, rows in own if rows.any()},

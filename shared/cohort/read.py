@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import is_missing, is_number, text_offsets
+from auxo.shared.cohort.cells import TEXT, is_missing, is_number, text_offsets
 from auxo.shared.cohort.cohort import Cohort, Measurements, Origins
 from auxo.shared.cohort.columns.ages import read_age, read_gestation, read_visit_dates
 from auxo.shared.cohort.columns.children import read_children, read_sex, rounded_ids
@@ -35,7 +35,12 @@ from auxo.shared.cohort.columns.quantities import MappedTable
 from auxo.shared.cohort.formats.columnar import from_frame
 from auxo.shared.cohort.formats.files import read_tables
 from auxo.shared.cohort.formats.joins import combine
-from auxo.shared.cohort.formats.text_table import TEXT, RecordBatches, TextTable, from_records
+from auxo.shared.cohort.formats.text_table import (
+    RecordBatches,
+    TextTable,
+    check_share,
+    from_records,
+)
 from auxo.shared.cohort.options import DEFAULTS, LIMITS, Column, ReadError, ReadOptions, some_of
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
@@ -47,6 +52,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _JSON = msgspec.json.Encoder(enc_hook=str)
 _SAMPLE_CELLS = 50
+_BYTES_PER_MEASUREMENT = 12  # its value and its row
 _MANY_ROWS = 50_000
 _COPIED_PARTS = ("id", "source_id", "date", "birth_date", "sex")  # into results or messages
 _LATER_OPTIONS = ("ages", "fhir_incomplete")  # hashed only if set, so that no older hash changes
@@ -144,6 +150,8 @@ def _read(
         empty = InputError("empty_table", "The table is empty: it has no rows of data.")
         raise _refusal([empty], text.origin, layout, files)
     _check_lengths(table, limits)
+    sizes = text.rows * len(layout.parts.keys() & READ_MEASURES)
+    check_share(sizes, "cells of measurements", _BYTES_PER_MEASUREMENT, limits)
     table.faults.extend(
         [*mapping_faults(options.columns, [header for header, _ in files]), *layout_faults(layout)]
     )

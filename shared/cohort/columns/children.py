@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import is_empty, is_missing, is_number, text_bytes
+from auxo.shared.cohort.cells import TEXT, is_empty, is_missing, is_number, text_bytes
 from auxo.shared.cohort.cohort import SEXES, Sex
 from auxo.shared.cohort.columns.quantities import MappedTable
-from auxo.shared.cohort.formats.text_table import TEXT
 from auxo.shared.cohort.options import Question, some_of
 from auxo.shared.cohort.ordering import text_ranks
 from auxo.shared.cohort.units import fold

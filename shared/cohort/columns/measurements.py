@@ -137,9 +137,13 @@ def read_sizes(table: MappedTable, long: LongRows) -> dict[str, list[QuantityCol
 def merge_sizes(
     table: MappedTable, sizes: dict[str, list[QuantityColumn]], age_years: Floats
 ) -> tuple[dict[str, QuantityColumn], dict[str, Bools]]:
-    """One column for each measure, and the rows marked `lying`, `standing` and `oedema`."""
+    """One column for each measure, and the rows marked `lying`, `standing` and `oedema`.
+
+    It empties `sizes`.
+    """
     measures, marks = {}, _positions(table) | _oedema(table)
-    for name, columns in sizes.items():
+    for name in list(sizes):
+        columns = sizes.pop(name)
         measures[name] = merge(table, name, columns)
         if any(column.position for column in columns):
             measures[name], marks = _by_position(table, measures[name], columns, age_years, marks)
@@ -347,37 +351,44 @@ def why_bare(table: MappedTable, measures: dict[str, QuantityColumn]) -> Amounts
 def list_measurements(
     measures: dict[str, QuantityColumn], bare: Amounts | None, against_rows: Reasons, narrow: bool
 ) -> Measurements:
-    """Row by row, and within a row in the order of `READ_MEASURES`.
+    """Row by row, and within a row in the order of `READ_MEASURES`. It empties `measures`.
 
     If `narrow`, the integers take as few bytes as they can.
     """
     columns: dict[int, QuantityColumn | Amounts] = {
-        at: measures[name] for at, name in enumerate(READ_MEASURES) if name in measures
+        at: measures.pop(name) for at, name in enumerate(READ_MEASURES) if name in measures
     }
     columns |= {-1: bare} if bare else {}
-    rows, codes = len(against_rows.index), np.array(list(columns), np.int8 if narrow else np.int64)
-    count = sum(rows - np.count_nonzero(np.isnan(each.values)) for each in columns.values())
-    row, measure = np.empty(count, np.int32 if narrow else np.int64), np.empty(count, codes.dtype)
-    value, done = np.empty(count), 0
-    for start in range(0, rows, _BLOCK_ROWS):
-        block = [each.values[start : start + _BLOCK_ROWS] for each in columns.values()]
-        grid = np.array(block).T.ravel()
-        (cells,) = (grid == grid).nonzero()  # those that are not NaN
-        own, place = cells // len(codes), slice(done, done := done + len(cells))
-        row[place], value[place] = own + start, grid.take(cells)
-        measure[place] = codes.take(cells - own * len(codes))
-    index, known = np.full(count, -1, np.int16 if narrow else np.int64), against_rows.known
-    for code, column in columns.items():
-        if column.reasons.known:
-            own = column.reasons.index[~np.isnan(column.values)]
-            index[measure == code] = np.where(own < 0, -1, own + len(known))
-            known += column.reasons.known
+    against_cells = {code: each.reasons for code, each in columns.items() if each.reasons.known}
+    codes = np.array(list(columns), np.int8 if narrow else np.int64)
+    grid = np.stack([columns.pop(code).values for code in list(columns)], axis=1)
+    row, measure, value = _filled_cells(grid, codes, np.int32 if narrow else np.int64)
+    index, known = np.full(len(row), -1, np.int16 if narrow else np.int64), against_rows.known
+    for code, reasons in against_cells.items():
+        entries = measure == code
+        own = reasons.index[row[entries]]
+        index[entries] = np.where(own < 0, -1, own + len(known))
+        known += reasons.known
     if against_rows.known:
         spoilt = np.flatnonzero(~against_rows.ok[row])
         index[spoilt] = against_rows.index[row[spoilt]]
     if known:
         value[np.isinf(value)] = np.nan
     return Measurements(row, measure, value, Reasons(index, known))
+
+
+def _filled_cells(grid: Floats, codes: Ints, row_type: type) -> tuple[Ints, Ints, Floats]:
+    """The row, code and value of each cell that is not NaN. The values overwrite the grid."""
+    count = grid.size - np.count_nonzero(np.isnan(grid))
+    rows: Ints = np.empty(count, row_type)
+    coded, values, done = np.empty(count, codes.dtype), grid.ravel(), 0
+    for start in range(0, len(grid), _BLOCK_ROWS):
+        block = grid[start : start + _BLOCK_ROWS].ravel()
+        (cells,) = (~np.isnan(block)).nonzero()
+        row, own = cells // len(codes), slice(done, done + len(cells))
+        rows[own], coded[own] = row + start, codes.take(cells - row * len(codes))
+        values[own], done = block.take(cells), own.stop
+    return rows, coded, values[:count] if 2 * count > grid.size else values[:count].copy()
 
 
 def _possible(column: QuantityColumn) -> QuantityColumn:

@@ -51,11 +51,13 @@ class MappedTable:
         """Let go of the text of a part that has been read, which in a large table is much."""
         for column in self.parts.get(part, ()):
             del self.cells[column.name]
-        return_memory(self.rows)
+        return_memory()
 
     def take_text(self, header: str) -> pa.Array:
         """The trimmed text of a column, which leaves the table so as not to be held twice."""
-        return self.cells.pop(header).text
+        text = self.cells.pop(header).text
+        return_memory()
+        return text
 
     def ask(self, code: str, message: str, *questions: Question, column: str) -> None:
         self.faults.append(ReadError.asking(code, message, questions, column=column))

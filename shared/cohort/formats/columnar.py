@@ -13,17 +13,10 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import Cells
+from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
 from auxo.shared.cohort.columns.dates import from_epoch
 from auxo.shared.cohort.columns.headers import READ_MEASURES, meaning
-from auxo.shared.cohort.formats.text_table import (
-    TEXT,
-    TextTable,
-    cell_text,
-    check_size,
-    check_text,
-    end_to_end,
-)
+from auxo.shared.cohort.formats.text_table import TextTable, cell_text, check_size, check_text
 from auxo.shared.cohort.options import DecimalMark
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits

@@ -3,14 +3,13 @@
 import csv
 import io
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from auxo.shared.cohort.cells import EMPTY
+from auxo.shared.cohort.cells import EMPTY, TEXT, end_to_end, return_memory
 from auxo.shared.cohort.formats.header_row import (
     SAMPLE_ROWS,
     HeaderRow,
@@ -18,7 +17,7 @@ from auxo.shared.cohort.formats.header_row import (
     from_arrays,
     from_rows,
 )
-from auxo.shared.cohort.formats.text_table import TEXT, TextTable, check_size, end_to_end
+from auxo.shared.cohort.formats.text_table import TextTable, check_size
 from auxo.shared.cohort.options import DEFAULTS, ReadOptions
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
@@ -32,12 +31,11 @@ _SAMPLE_BYTES = 2**17  # the longest cell that the csv module takes
 def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> TextTable:
     """`data` is UTF-8. Arrow reads a regular file; the csv module, more slowly, a ragged one."""
     delimiter, header = _delimiter(data, options)
-    if header.headers and not _has_stray_quotes(data, delimiter):
-        with suppress(pa.ArrowInvalid):
-            arrays = _columns(data, delimiter, header, limits)
-            table = from_arrays(header, arrays)
-            check_size(table.rows, len(arrays), limits)
-            return table
+    if (chunks := _arrow_chunks(data, delimiter, header, limits)) is not None:
+        del data  # before the columns are joined, which takes more memory
+        table = from_arrays(header, list(map(end_to_end, chunks)))
+        check_size(table.rows, len(chunks), limits)
+        return table
     lines = max(data.count(b"\n"), data.count(b"\r")) - header.first_data_row
     limits.check("max_rows", lines // 2, "rows")  # at once, allowing for blank lines
     rows = islice(_rows(data, delimiter), header.first_data_row, None)
@@ -73,14 +71,34 @@ def _has_stray_quotes(data: bytes, delimiter: str) -> bool:
     return first >= 0 and data.find(f'{delimiter} "'.encode(), max(first - 1, 0), stop) >= 0
 
 
-def _columns(data: bytes, delimiter: str, header: HeaderRow, limits: Limits) -> list[pa.Array]:
+def _arrow_chunks(
+    data: bytes, delimiter: str, header: HeaderRow, limits: Limits
+) -> list[list[pa.Array]] | None:
+    """The pieces of each column; None if the file is not regular enough for Arrow."""
+    if not header.headers or _has_stray_quotes(data, delimiter):
+        return None
     check_size(0, len(header.headers), limits)
+    chunks, rows, blank = [list[pa.Array]() for _ in header.headers], 0, 0
+    try:
+        for batch in _arrow_batches(data, delimiter, header):
+            rows += len(batch)
+            blank += min(column.null_count for column in batch)  # at most
+            check_size(max(rows - blank, rows // 3), len(chunks), limits)
+            for own, column in zip(chunks, batch, strict=True):
+                own.append(column)
+            return_memory()
+    except pa.ArrowInvalid:
+        return None
+    return chunks
+
+
+def _arrow_batches(data: bytes, delimiter: str, header: HeaderRow) -> pa.RecordBatchReader:
     names = [str(place) for place in range(len(header.headers))]
     start = _offset(data, delimiter, header.first_data_row)
-    reader = pyarrow.csv.open_csv(
+    return pyarrow.csv.open_csv(
         pa.py_buffer(data)[start:],
         pyarrow.csv.ReadOptions(
-            use_threads=False, column_names=names, block_size=max(len(data) // 32, 2**20)
+            use_threads=False, column_names=names, block_size=max(2**20, 2**12 * len(names))
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
@@ -94,14 +112,6 @@ def _columns(data: bytes, delimiter: str, header: HeaderRow, limits: Limits) -> 
             strings_can_be_null=True,
         ),
     )
-    chunks, rows, blank = [list[pa.Array]() for _ in names], 0, 0
-    for batch in reader:
-        rows += len(batch)
-        blank += min(column.null_count for column in batch)  # at most
-        check_size(max(rows - blank, rows // 3), len(names), limits)
-        for own, column in zip(chunks, batch, strict=True):
-            own.append(column)
-    return list(map(end_to_end, chunks))
 
 
 def _offset(data: bytes, delimiter: str, row: int) -> int:

@@ -11,18 +11,17 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from auxo.shared.cohort.cells import TEXT, end_to_end
 from auxo.shared.cohort.columns.headers import meaning
 from auxo.shared.cohort.columns.layout import OF_A_CHILD
 from auxo.shared.cohort.formats.fhir_resources import ResourceFile
 from auxo.shared.cohort.formats.text_table import (
     RECORDS_PER_BATCH,
-    TEXT,
     RecordBatches,
     TextTable,
     cell_text,
     check_share,
     check_size,
-    end_to_end,
     from_records,
 )
 from auxo.shared.cohort.options import LIMITS, DecimalMark

@@ -51,6 +51,12 @@ class UnpackedFile:
     name: str | None
     content: bytes | dict[str, bytes]  # or the members of a workbook's archive
 
+    def release(self) -> bytes:
+        """Hand the bytes over, so that their reader can free them."""
+        content, self.content = self.content, b""
+        assert isinstance(content, bytes)
+        return content
+
 
 def read_tables(
     files: list[bytes], options: ReadOptions, limits: Limits, names: Sequence[str] = ()
@@ -140,17 +146,15 @@ def _printable(name: str) -> str:
 def _read(
     file: UnpackedFile, options: ReadOptions, limits: Limits
 ) -> list[TextTable] | ResourceFile:
-    content = file.content
-    if isinstance(content, dict) or content.startswith(XLS):
-        return read_workbook(open_workbook(content, limits), options, limits)
-    if _is_columnar(content):
-        read = read_parquet if content.startswith(_PARQUET) else read_statistical
-        return [read(content, options.decimal_mark, limits).numbered()]
-    content = file.content = _as_utf8(content, options.encoding, limits)
-    if not _JSON.match(content):
-        return [read_delimited(content, options, limits)]
-    content = file.content = without_nan(content)
-    found = read_json(content, file.name, options.decimal_mark, limits)
+    if isinstance(file.content, dict) or file.content.startswith(XLS):
+        return read_workbook(open_workbook(file.content, limits), options, limits)
+    if _is_columnar(file.content):
+        read = read_parquet if file.content.startswith(_PARQUET) else read_statistical
+        return [read(file.release(), options.decimal_mark, limits).numbered()]
+    file.content = _as_utf8(file.release(), options.encoding, limits)
+    if not _JSON.match(file.content):
+        return [read_delimited(file.release(), options, limits)]
+    found = read_json(without_nan(file.release()), file.name, options.decimal_mark, limits)
     return found if isinstance(found, ResourceFile) else [found]
 
 

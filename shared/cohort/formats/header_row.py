@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import decimal_mark, is_number
+from auxo.shared.cohort.cells import TEXT, decimal_mark, end_to_end, is_number
 from auxo.shared.cohort.columns.headers import meaning
 from auxo.shared.cohort.columns.layout import mapped_roles
-from auxo.shared.cohort.formats.text_table import TEXT, TextTable, check_size, end_to_end
+from auxo.shared.cohort.formats.text_table import TextTable, check_size
 from auxo.shared.cohort.options import LAST_HEADER_ROW, DecimalMark, ReadOptions
 from auxo.shared.cohort.units import SIZES, fold, unit_named
 from auxo.shared.core.arrays import Ints

@@ -8,20 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import Cells
+from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
 from auxo.shared.cohort.cohort import Origins
 from auxo.shared.cohort.columns.children import sex_named
 from auxo.shared.cohort.columns.headers import IGNORE, KEEP, meaning
 from auxo.shared.cohort.columns.layout import OF_A_CHILD, OF_SIZES, layout_of
 from auxo.shared.cohort.formats.text_table import (
     CONFLICTING_PATIENT,
-    TEXT,
     UNKNOWN_PATIENT,
     TextTable,
     check_size,
     check_text,
     distinct_names,
-    end_to_end,
 )
 from auxo.shared.cohort.options import some_of
 from auxo.shared.cohort.units import fold

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from auxo.shared.cohort.cells import Cells, return_memory
+from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
 from auxo.shared.cohort.cohort import Origins
 from auxo.shared.cohort.options import DecimalMark
 from auxo.shared.core.arrays import Ints
@@ -18,12 +18,10 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import LimitError, Limits
 from auxo.shared.core.notices import Notice, Reasons
 
-TEXT = pa.string()
 UNKNOWN_PATIENT = Notice("unknown_patient", "The patient is not in the files.")
 CONFLICTING_PATIENT = Notice("conflicting_patient", "Patients with this id differ in sex or birth.")
 _LONGEST_HEADER = 200
 RECORDS_PER_BATCH = 5_000
-_MANY_RECORDS = 100_000
 
 
 @dataclass(frozen=True)
@@ -131,20 +129,8 @@ def from_records(records: RecordBatches, mark: DecimalMark | None, limits: Limit
         chunks |= {key: [pa.nulls(start, TEXT)] if start else [] for key in new}
         for key, column in chunks.items():
             column.append(pa.array([cell_text(record.get(key)) for record in batch], TEXT))
-    arrays = []
-    for column in chunks.values():
-        arrays.append(end_to_end(column))
-        if records.count > _MANY_RECORDS:  # beside the time that these take, it costs nothing
-            pa.default_memory_pool().release_unused()
+    arrays = list(map(end_to_end, chunks.values()))
     return TextTable.of(map(str, chunks), arrays, mark or "point")
-
-
-def end_to_end(chunks: list[pa.Array]) -> pa.Array:
-    """One column from its chunks, which are freed."""
-    whole = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks or [pa.nulls(0, TEXT)])
-    chunks.clear()
-    return_memory(len(whole))
-    return whole
 
 
 def _keys(batch: Sequence[Any], start: int) -> Iterable[str]:
