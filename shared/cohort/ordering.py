@@ -64,7 +64,7 @@ def text_ranks(texts: pa.Array) -> Ints:
     if longest > _LONGEST_TEXT:
         encoded = texts.dictionary_encode()
         from_one: Ints = pc.rank(encoded.dictionary, tiebreaker="dense").to_numpy().view(np.int64)
-        return (from_one - 1).take(encoded.indices)
+        return (from_one - 1).take(np.asarray(encoded.indices, np.int64))
     shared = _shared_bytes(texts) if longest > 8 else 0
     padded = b"".join([text_buffer(texts), bytes(_LONGEST_TEXT + 8)])
     windows = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))

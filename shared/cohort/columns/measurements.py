@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -360,10 +361,11 @@ def list_measurements(
     }
     columns |= {-1: bare} if bare else {}
     against_cells = {code: each.reasons for code, each in columns.items() if each.reasons.known}
-    codes = np.array(list(columns), np.int8 if narrow else np.int64)
+    codes: Any = np.array(list(columns), np.int8 if narrow else np.int64)
     grid = np.stack([columns.pop(code).values for code in list(columns)], axis=1)
     row, measure, value = _filled_cells(grid, codes, np.int32 if narrow else np.int64)
-    index, known = np.full(len(row), -1, np.int16 if narrow else np.int64), against_rows.known
+    index: Any = np.full(len(row), -1, np.int16 if narrow else np.int64)
+    known = against_rows.known
     for code, reasons in against_cells.items():
         entries = measure == code
         own = reasons.index[row[entries]]
