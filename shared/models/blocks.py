@@ -23,14 +23,14 @@ class Blockwise(Generic[T]):
     """
 
     def __init__(self, visits: Visits, summarise: Callable[[Visits], T]) -> None:
-        self._blocks, self._summarise = visits.blocks, summarise
+        self._blocks, self.summarise = visits.blocks, summarise
         self._kept: list[T] = []
         self._room_bytes = _MOST_KEPT_BYTES
 
     def __iter__(self) -> Iterator[T]:
         yield from self._kept
         for block in self._blocks[len(self._kept) :]:
-            summary = self._summarise(block)
+            summary = self.summarise(block)
             self._room_bytes -= sum(getattr(part, "nbytes", 0) for part in summary)
             if self._room_bytes > 0:
                 self._kept.append(summary)

@@ -120,6 +120,15 @@ def test_a_fit_in_blocks_that_are_not_all_kept_equals_the_fit_at_once(model, mon
         assert values == pytest.approx(at_once[name], rel=1e-6)
 
 
+@pytest.mark.parametrize("girls", [150, 1])
+def test_lme_started_from_a_sample_reaches_the_same_maximum(girls, monkeypatch):
+    frame = simulate.mixed(300)
+    frame = frame[(frame.sex == "male") | (frame.index < 20 * girls)]
+    plain = fit(frame, "lme").parameters["reml_log_likelihood"]
+    monkeypatch.setattr("auxo.shared.models.lme.likelihood._PILOT_ROWS", 300)
+    assert fit(frame, "lme").parameters["reml_log_likelihood"] == pytest.approx(plain, abs=1e-3)
+
+
 def test_face_from_sums_equals_least_squares_on_the_pairs_written_out():
     visits = simulate.visits_of(simulate.functional(6, 5))
     residual = visits.value - simulate.mean_height(visits.age_years)

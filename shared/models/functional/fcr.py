@@ -112,7 +112,8 @@ class JointLikelihood:
         def sums(block: Visits) -> ChildSums:
             z = components.functions(block.age_years)
             w = np.column_stack([design(block), block.value - centre])
-            return ChildSums(*(cross_products(block.children, z, x) for x in (z, w)), w.T @ w)
+            zz, zw = (cross_products(block.children, z, each) for each in (z, w))
+            return ChildSums(zz, zw, w.T @ w)
 
         return cls(visits, Blockwise(visits, sums), design.penalty(), design.basis.size - 2)
 

@@ -6,6 +6,7 @@ the sums here.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -20,6 +21,7 @@ from auxo.shared.numerics.convergence import Convergence
 from auxo.shared.numerics.products import RunSummer, invert_small, stacked
 
 _FLAT = 1.5  # log(decay times the usual gap), at which neighbouring errors correlate 0.01
+_PILOT_ROWS = 50_000
 _STEP = 1e-6  # in log decay, for its derivative
 
 
@@ -112,7 +114,14 @@ class Car1Likelihood:
         return slope if slope.profile.deviance < full.profile.deviance + 2 else full
 
     def _search(self, patterns: Floats, start: list[float]) -> Car1Estimate:
-        """L = Σ sinh(parameter) pattern: free to reach 0, and on a log scale when large.
+        """L = Σ sinh(parameter) pattern: free to reach 0, and on a log scale when large."""
+        found, best, convergence = self._descend(patterns, start)
+        return Car1Estimate(_factor(patterns, found), float(np.exp(found[-1])), best, convergence)
+
+    def _descend(
+        self, patterns: Floats, start: list[float]
+    ) -> tuple[Floats, RemlProfile, Convergence]:
+        """A large cohort's search starts from the estimate of a sample, which saves most steps.
 
         Where the errors are all but independent the deviance is flat in the decay, so a long early
         step can strand the search there. It then starts again, with the L that it found.
@@ -120,12 +129,16 @@ class Car1Likelihood:
         gaps = _gaps_months(self.visits)
         usual = -np.log(np.median(gaps[np.isfinite(gaps)]))
         bounds = [SPREAD_BOUNDS] * len(start) + [(usual - 12, usual + 6)]
-        profile = partial(self.profile, patterns)
-        descend = partial(search, profile, bounds, len(self.visits.children))
-        found, best, convergence = descend([*start, usual - 0.5])
-        if found[-1] > usual + _FLAT:
-            found, best, convergence = descend([*found[:-1], usual - 0.5])
-        return Car1Estimate(_factor(patterns, found), float(np.exp(found[-1])), best, convergence)
+        descend = partial(
+            search, partial(self.profile, patterns), bounds, len(self.visits.children)
+        )
+        if len(self.visits) > 4 * _PILOT_ROWS:
+            sample = self.visits.sampled(_PILOT_ROWS)
+            pilot = replace(self, visits=sample, blocks=Blockwise(sample, self.blocks.summarise))
+            with suppress(np.linalg.LinAlgError, FloatingPointError):  # it lacks a rare term
+                return descend(pilot._descend(patterns, start)[0].tolist())
+        found = descend([*start, usual - 0.5])
+        return descend([*found[0][:-1], usual - 0.5]) if found[0][-1] > usual + _FLAT else found
 
     def profile(self, patterns: Floats, parameters: Floats) -> tuple[RemlProfile, Floats]:
         """And the gradient of its deviance."""
