@@ -107,14 +107,14 @@ def smooth_slopes(slopes: Floats, grid: AgeGrid, smoothing: float) -> Floats:
 def smooth_log_variance(
     squares: Floats, n: Floats, age_years: Floats, grid: AgeGrid
 ) -> tuple[Floats, Convergence]:
-    """Splines (strata, basis size) from each cell's sum of n squared residuals (strata, years).
+    """Splines (..., strata, basis size) from sums of n squared residuals (..., strata, years).
 
     They maximise the Normal likelihood less a fixed penalty on bending, so a small stratum gets a
     stiffer curve. No step is longer than Newton's or Fisher's, and so none overshoots.
     """
     design = grid.basis.design(age_years)
     pooled = np.log(squares.sum(-1) / n.sum(-1))
-    coefficients = np.outer(pooled, np.ones(grid.basis.size))
+    coefficients = np.multiply.outer(pooled, np.ones(grid.basis.size))
     for step in range(_VARIANCE_STEPS):
         current = np.matvec(design, coefficients)
         ratio = squares / np.maximum(n, 1) / np.exp(np.where(n > 0, current, 0))
@@ -124,12 +124,12 @@ def smooth_log_variance(
         if np.abs(coefficients - before).max() < _VARIANCE_TOLERANCE:
             return coefficients, Convergence(True, step + 1)
     # With one year of age, rounding keeps moving the coefficients that no row determines.
-    moved = np.abs(np.matvec(design, coefficients - before)[n > 0]).max()
+    moved = np.abs(np.matvec(design, coefficients - before)[..., n > 0]).max()
     return coefficients, Convergence(bool(moved < 100 * _VARIANCE_TOLERANCE), _VARIANCE_STEPS)
 
 
 def _running_median(values: Floats, span: int) -> Floats:
-    """EncodedColumn too near an end for the span stay as they are, unlike in SciPy's filters."""
+    """Values too near an end for the span stay as they are, unlike in SciPy's filters."""
     half, smooth = span // 2, values.copy()
     smooth[..., half:-half] = np.sort(sliding_window_view(values, span, axis=-1))[..., half]
     return smooth

@@ -1,12 +1,14 @@
 """From the selected rows to a norm: what is refused, the fit, and the caveats on it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from auxo.shared.cohort.read import read_rows
 from auxo.shared.cohort.variables import EncodedColumn, Variable, first_reasons
+from auxo.shared.core.arrays import Floats
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
 from auxo.shared.core.notices import Notice
@@ -20,10 +22,11 @@ from auxo.shared.norms.evidence import (
 )
 from auxo.shared.norms.extent import NormCounts, NormExtent
 from auxo.shared.norms.ms2 import NormFit, fit_ms2, importance
-from auxo.shared.norms.norm import MAX_BIAS, Norm, NormStratum
+from auxo.shared.norms.norm import MAX_BIAS, Norm, NormCurves, NormStratum
 from auxo.shared.norms.options import NormOptions, Terms
 from auxo.shared.norms.result import NormCell, NormResult, stratum_label
 from auxo.shared.norms.selection import NormSelection
+from auxo.shared.norms.shape import fit_shape
 from auxo.shared.numerics.convergence import Convergence
 
 _MAX_TERMS = 40
@@ -53,10 +56,14 @@ def fit_norm(samples: NormSelection, options: NormOptions) -> NormResult:
         for key, sample in _distinct([*compared, own.unadjusted, own]).items()
     }
     fit, plain = fits[own.key], fits[own.unadjusted.key]
-    norm = _norm(samples.outcome, fit, plain)
-    cells = describe_cells(norm, fit, plain)
+    unadjusted, second = _shaped(plain, plain, options)
+    adjusted, first = (unadjusted, second) if fit is plain else _shaped(fit, plain, options)
+    norm = _norm(samples.outcome, fit, plain, adjusted, unadjusted)
+    where = own.layout.grid, own.layout.stratum, own.predictors.age_years
+    z = adjusted.distribution(*where, fit.moments, plain.moments).z(own.outcome)
+    cells = describe_cells(norm, fit, plain, z)
     builds = _given_builds(options, own) if options.builds else typical_builds(own)
-    convergence = Convergence.of_all(each.convergence for each in (fit, plain))
+    convergence = Convergence.of_all([first, second])
     return NormResult(
         outcome=options.outcome,
         n=len(own),
@@ -69,7 +76,12 @@ def fit_norm(samples: NormSelection, options: NormOptions) -> NormResult:
         excluded=samples.observations.excluded(),
         fitted=norm,
         convergence=convergence,
-        notices=[*_on_rows(samples), *convergence.notices, *_caveats(norm, fit, cells)],
+        notices=[
+            *_on_rows(samples),
+            *convergence.notices,
+            *_caveats(norm, fit, cells),
+            *_on_tails(z, own.children, options),
+        ],
     )
 
 
@@ -77,7 +89,19 @@ def _distinct(samples: Sequence[NormSample]) -> dict[tuple[Terms, int], NormSamp
     return {sample.key: sample for sample in samples}
 
 
-def _norm(outcome: Variable, fit: NormFit, plain: NormFit) -> Norm:
+def _shaped(fit: NormFit, plain: NormFit, options: NormOptions) -> tuple[NormCurves, Convergence]:
+    """The fit's curves, with the shape of its residuals if that is wanted."""
+    if not options.skewed:
+        return fit.curves, fit.convergence
+    build = (plain.residuals - fit.residuals) / plain.moments[1]
+    shape, search = fit_shape(fit.sample, fit.held_out / fit.moments[1], build)
+    searches = [fit.convergence, search] if shape else [fit.convergence]
+    return replace(fit.curves, shape=shape), Convergence.of_all(searches)
+
+
+def _norm(
+    outcome: Variable, fit: NormFit, plain: NormFit, adjusted: NormCurves, unadjusted: NormCurves
+) -> Norm:
     sample, layout = fit.sample, fit.sample.layout
     sizes = layout.n.sum(1).astype(int).tolist(), layout.children(sample.child).tolist()
     return Norm(
@@ -86,8 +110,8 @@ def _norm(outcome: Variable, fit: NormFit, plain: NormFit) -> Norm:
         [*map(NormStratum, layout.keys.tolist(), sample.strata, *sizes)],
         sample.children,
         layout.grid,
-        fit.curves,
-        plain.curves,
+        adjusted,
+        unadjusted,
         NormExtent.of(sample),
         np.array([fit.bias, plain.bias]),
         NormCounts.of(sample),
@@ -215,15 +239,23 @@ def _on_fit(norm: Norm, fit: NormFit, cells: Sequence[NormCell]) -> Iterator[Not
             f" {_listed(biased)}. Where they miss by over {MAX_BIAS} SD, no z-score is given."
             " Try less smoothing, or leave out infants, who grow too fast for yearly cells.",
         )
-    if extreme := int((np.abs(fit.z) > _EXTREME_Z).sum()):
-        message = f"Rows over {_EXTREME_Z} SDs from their expected value were kept: {extreme:,}."
+
+
+def _on_tails(z: Floats, children: int, options: NormOptions) -> Iterator[Notice]:
+    """From the cohort's own scores."""
+    if extreme := int((np.abs(z) > _EXTREME_Z).sum()):
+        message = f"Rows with a z-score beyond ±{_EXTREME_Z} were kept: {extreme:,}."
         yield Notice("extreme_rows", f"{message} Score the cohort against this norm to find them.")
-    reach = _TAIL_Z * fit.z.std()  # a cohort's own scores are a little too close to zero
-    low, high = np.mean(fit.z < -reach), np.mean(fit.z > reach)
-    chance = np.sqrt(_TAIL_SHARE / norm.children)
+    reach = _TAIL_Z * z.std()  # a cohort's own scores are a little too close to zero
+    low, high = np.mean(z < -reach), np.mean(z > reach)
+    chance = np.sqrt(_TAIL_SHARE / children)
     if max(abs(low - _TAIL_SHARE), abs(high - _TAIL_SHARE)) > max(_TAIL_SHARE / 2, 3 * chance):
         message = f"{low:.1%} of the cohort lie 2 SDs low and {high:.1%} 2 SDs high, where 2.3% are"
-        yield Notice("not_normal", f"{message} expected. Try the logarithm of a skewed outcome.")
+        if options.skewed:
+            advice = "No smooth distribution fits: do many rows share a value, or two groups mix?"
+            yield Notice("irregular_outcome", f"{message} expected. {advice}")
+        else:
+            yield Notice("not_normal", f"{message} expected. The default norm allows for skewness.")
 
 
 def _listed(cells: Sequence[NormCell], most: int = 6) -> str:

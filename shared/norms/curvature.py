@@ -8,6 +8,7 @@ What is left is a ridge regression, with each covariate's penalty chosen by cros
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from auxo.shared.numerics.splines import SplineBasis
 
 BASIS = SplineBasis(-4.0, 6.0, 13)  # a knot at each SD; weight is skewed, so it reaches further up
 _BENDS = np.linalg.pinv(BASIS.differences())  # from second differences to coefficients
-_STRAIGHT = 1e12  # a penalty that allows no bend
+_STRAIGHT = np.inf  # the penalty that allows no bend
 _PENALTIES = (1e4, 1e3, 300, 100, 30, 10, 3)  # for a second difference of about 1/√λ SD
 _LEAST_GAIN = 3.0  # in held-out deviance: chance gives as much to about one covariate in thirty
 _FEWEST_VALUES = 10  # a covariate with fewer is a code or a count
@@ -104,10 +105,11 @@ class _FoldRidge:
 
     def solve(self, penalties: Floats) -> Floats:
         """The coefficients without each fold in turn, and then with all: (folds + 1, q)."""
-        whole = self.products.sum(axis=0)
-        sums = np.concatenate([whole - self.products, [whole]])
-        solved = np.linalg.solve(sums[:, :-1, :-1] + _diagonal(penalties), sums[:, :-1, -1:])
-        return np.asarray(solved[..., 0], float)
+        (free, ridge), sums = _bending(penalties), self._complements
+        gram, moments = sums[:, free[:, None], free] + ridge, sums[:, free, -1:]
+        coefficients = np.zeros((FOLDS + 1, sums.shape[1] - 1))
+        coefficients[:, free] = np.linalg.solve(gram, moments)[..., 0]
+        return coefficients
 
     def held_out(self, penalties: Floats) -> float:
         """The sum of squared errors in cross-validation."""
@@ -130,12 +132,21 @@ class _FoldRidge:
         return penalties
 
     def df(self, penalties: Floats) -> float:
-        gram = self.products.sum(axis=0)[:-1, :-1]
-        return float(np.trace(np.linalg.solve(gram + _diagonal(penalties), gram)))
+        free, ridge = _bending(penalties)
+        gram = self._complements[-1, free[:, None], free]
+        return float(np.trace(np.linalg.solve(gram + ridge, gram)))
+
+    @cached_property
+    def _complements(self) -> Floats:
+        whole = self.products.sum(axis=0)
+        return np.concatenate([whole - self.products, [whole]])
 
 
-def _diagonal(penalties: Floats) -> Floats:
-    return np.diag(np.repeat(penalties, _BENDS.shape[1]))
+def _bending(penalties: Floats) -> tuple[Ints, Floats]:
+    """The columns of the covariates that may bend, and the matrix of their penalties."""
+    each = np.repeat(penalties, _BENDS.shape[1])
+    free = np.flatnonzero(each < _STRAIGHT)
+    return free, np.diag(each[free])
 
 
 def _numeric_terms(sample: NormSample) -> Ints:
@@ -154,12 +165,12 @@ def _age_standards(sample: NormSample, terms: Ints) -> tuple[NormCurvature, Conv
     squares = np.einsum("...ii->...i", sums.scatter)[..., columns] + misses
     floor = _LEAST_SD_SHARE**2 * squares.sum(axis=(0, 1)) / len(sample) + 1e-12
     squares = np.moveaxis(squares + layout.n[..., None] * floor, -1, 0)
-    fits = [smooth_log_variance(each, layout.n, ages, layout.grid) for each in squares]
+    splines, convergence = smooth_log_variance(squares, layout.n, ages, layout.grid)
     origin, unit = sample.origin[columns], sample.unit[columns]
-    log_variances = np.stack([splines for splines, _ in fits], axis=-1) + 2 * np.log(unit)
+    log_variances = np.moveaxis(splines, 0, -1) + 2 * np.log(unit)
     unbent = np.zeros((len(terms), BASIS.size))
     flat = NormCurvature(terms, (origin + unit * means)[..., :-1], log_variances, unbent)
-    return flat, Convergence.of_all(search for _, search in fits)
+    return flat, convergence
 
 
 def _within_cells(

@@ -54,8 +54,8 @@ def nested_tests(samples: Sequence[NormSample]) -> list[NestedModelTest]:
     ]
 
 
-def describe_cells(norm: Norm, fit: NormFit, plain: NormFit) -> list[NormCell]:
-    """Every cell that the norm covers. `plain` is the fit without covariates."""
+def describe_cells(norm: Norm, fit: NormFit, plain: NormFit, z: Floats) -> list[NormCell]:
+    """Every cell that the norm covers. `plain` has no covariates, and `z` scores the sample."""
     sample, layout = fit.sample, fit.sample.layout
     design = layout.grid.basis.design(layout.grid.midyears)
     n = np.where(layout.n > 0, layout.n, np.nan)
@@ -67,7 +67,7 @@ def describe_cells(norm: Norm, fit: NormFit, plain: NormFit) -> list[NormCell]:
         "smoothed_rmse": np.sqrt(layout.sum(fit.residuals**2) / n),
         "sd": np.exp(fit.curves.log_variance @ design.T / 2),
         "unadjusted_sd": np.exp(plain.curves.log_variance @ design.T / 2),
-        "mean_z": layout.sum(fit.z) / n,
+        "mean_z": layout.sum(z) / n,
         "normality_p": _normality(layout, fit.residuals),
         "unadjusted_normality_p": _normality(layout, plain.residuals),
     }
@@ -91,11 +91,11 @@ def _accuracy(errors: SumsOfSquares, held_out: Floats) -> NormAccuracy:
 
 
 def _f_test(full: str, large: SumsOfSquares, reduced: str, small: SumsOfSquares) -> NestedModelTest:
-    from statsmodels.stats.anova import anova_lm  # slow to load
+    from statsmodels.regression.linear_model import RegressionResults  # slow to load
 
-    test = anova_lm(replace(small, ssr=max(small.ssr, large.ssr)), large).iloc[1]
-    added, left = int(test["df_diff"]), int(test["df_resid"])
-    return NestedModelTest(full, reduced, float(test["F"]), added, left, float(test["Pr(>F)"]))
+    small = replace(small, ssr=max(small.ssr, large.ssr))
+    f, p_value, added = map(float, RegressionResults.compare_f_test(large, small))
+    return NestedModelTest(full, reduced, f, int(added), int(large.df_resid), p_value)
 
 
 def _cell_rmse(sample: NormSample) -> Floats:
@@ -123,7 +123,8 @@ def _normality(layout: CellLayout, residuals: Floats) -> Floats:
 def describe_builds(norm: Norm, builds: Predictors) -> list[NormBuild]:
     """Each build must have a value for every predictor."""
     found = norm.expect(builds, Reasons.none(len(builds)))
-    numbers = np.vstack([found.adjusted, found.unadjusted]).T.tolist()
+    own, plain = found.adjusted, found.unadjusted
+    numbers = np.array([own.mean, own.sd, plain.mean, plain.sd, own.value(-2), own.value(2)])
     why = found.reasons.columns()
     return [
         NormBuild(
@@ -137,8 +138,10 @@ def describe_builds(norm: Norm, builds: Predictors) -> list[NormBuild]:
             flags=[flag for flag, raised in found.flags.items() if raised[row]],
             reason=why["reason"][row].as_py(),
             message=why["message"][row].as_py(),
+            lower=lower,
+            upper=upper,
         )
-        for row, (mean, sd, plain_mean, plain_sd) in enumerate(numbers)
+        for row, (mean, sd, plain_mean, plain_sd, lower, upper) in enumerate(numbers.T.tolist())
     ]
 
 

@@ -29,7 +29,7 @@ _BEYOND_CHANCE = 4  # standard errors
 class SumsOfSquares:
     """A fit's sum of squared errors, beside the outcome's about its mean.
 
-    `ssr`, `df_resid` and `scale` are named as in statsmodels, whose `anova_lm` reads them.
+    `ssr` and `df_resid` are named as in statsmodels, whose F test reads them.
     """
 
     n: int
@@ -153,20 +153,20 @@ class NormFit:
         return NormCurves(self.centre, self.splines, log_variance, curvature)
 
     @cached_property
-    def z(self) -> Floats:
-        layout, splines = self.sample.layout, self.curves.log_variance[..., None]
-        log_variance = layout.grid.evaluate(
-            splines, layout.stratum, self.sample.predictors.age_years
-        )
-        return np.asarray(self.residuals / np.exp(log_variance[0] / 2))
+    def moments(self) -> Floats:
+        """Each row's expected outcome and SD, (2, n)."""
+        layout, age_years = self.sample.layout, self.sample.predictors.age_years
+        splines = self.curves.log_variance[..., None]
+        (log_variance,) = layout.grid.evaluate(splines, layout.stratum, age_years)
+        return np.array([self.sample.outcome - self.residuals, np.exp(log_variance / 2)])
 
     @cached_property
     def bias(self) -> Floats:
-        """Per cell, the largest |mean z| in a quarter of its year, if that is beyond chance."""
+        """Per cell, the largest mean residual of a quarter of its year in SDs, if beyond chance."""
         layout = self.sample.layout
         quarter = layout.cell * 4 + (self.sample.predictors.age_years % 1 * 4).astype(np.int64)
         n = np.maximum(np.bincount(quarter, minlength=4 * layout.n.size), 1)
-        mean = np.abs(np.bincount(quarter, self.z, len(n))) / n
+        mean = np.abs(np.bincount(quarter, self.residuals / self.moments[1], len(n))) / n
         real = np.where(mean * np.sqrt(n) > _BEYOND_CHANCE, mean, 0)
         return np.asarray(real.reshape(*layout.shape, 4).max(-1))
 

@@ -18,6 +18,7 @@ from auxo.shared.norms.age_cells import Predictors, stratum_key
 from auxo.shared.norms.age_smoothing import AgeGrid
 from auxo.shared.norms.curvature import NormCurvature
 from auxo.shared.norms.extent import NormCounts, NormExtent, term_places
+from auxo.shared.norms.shape import NormShape, SinhArcsinh
 from auxo.shared.references.disclosure import (
     TOO_FEW_CHILDREN,
     LeftOut,
@@ -37,6 +38,21 @@ _NO_LEVEL = Notice(
 )
 
 
+@dataclass(frozen=True)
+class Distribution:
+    """Of the outcome, for each of n rows. The mean and SD are NaN where they are unknown."""
+
+    mean: Floats
+    sd: Floats
+    errors: SinhArcsinh
+
+    def z(self, value: Floats) -> Floats:
+        return self.errors.z((value - self.mean) / self.sd)
+
+    def value(self, z: float) -> Floats:
+        return self.mean + self.sd * self.errors.residual(z)
+
+
 @published_as("NormCurves")
 @dataclass(frozen=True)
 class NormCurves:
@@ -46,6 +62,7 @@ class NormCurves:
     coefficients: Floats  # (strata, basis size, 1 + p)
     log_variance: Floats  # (strata, basis size)
     curvature: NormCurvature | None = None
+    shape: NormShape | None = None  # null: Normal, with one SD for all builds
 
     def at(self, grid: AgeGrid, stratum: Ints, age_years: Floats, design: Floats) -> Floats:
         """The expected outcome and its SD, (2, n), for a design of (p, n)."""
@@ -57,13 +74,25 @@ class NormCurves:
             expected += self.curvature.at(grid, stratum, age_years, design)
         return np.array([expected, np.exp(values[0] / 2)])
 
+    def distribution(
+        self, grid: AgeGrid, stratum: Ints, age_years: Floats, moments: Floats, unadjusted: Floats
+    ) -> Distribution:
+        """`moments` are those of `at`, and `unadjusted` those of the curves without covariates."""
+        mean, sd = moments
+        spread = self.shape.spread((mean - unadjusted[0]) / unadjusted[1]) if self.shape else 1
+        return Distribution(mean, sd * spread, self.errors(grid, stratum, age_years))
+
+    def errors(self, grid: AgeGrid, stratum: Ints, age_years: Floats) -> SinhArcsinh:
+        return self.shape.at(grid, stratum, age_years) if self.shape else SinhArcsinh()
+
     def keeping(self, strata: Bools, terms: Bools) -> Self:
         """For these strata, and without some indicators whose slopes are zero."""
         if bends := self.curvature:
             places, variances = np.cumsum(terms)[bends.terms] - 1, bends.log_variances[strata]
             bends = NormCurvature(places, bends.means[strata], variances, bends.coefficients)
         slopes = self.coefficients[strata][..., np.append(True, terms)]
-        return type(self)(self.centre[strata][:, terms], slopes, self.log_variance[strata], bends)
+        centre, shape = self.centre[strata][:, terms], self.shape and self.shape.keeping(strata)
+        return type(self)(centre, slopes, self.log_variance[strata], bends, shape)
 
 
 @published_as("NormStratum")
@@ -81,8 +110,8 @@ class NormStratum:
 class Expectation:
     """What a norm expects of n rows. The unadjusted values need no covariates."""
 
-    adjusted: Floats  # (2, n) the mean and the SD; NaN where they cannot be worked out
-    unadjusted: Floats  # (2, n)
+    adjusted: Distribution
+    unadjusted: Distribution
     misfit: Bools  # (2, n) where each of the two is too far from the cohort to score against
     reasons: Reasons
     flags: dict[str, Bools]
@@ -168,8 +197,9 @@ class Norm:
         found = self.expect(
             Predictors.read(cohort, self.stratified_by, self.covariates), cohort.reasons
         )
-        means, sds = np.stack([found.adjusted, found.unadjusted], axis=1)
-        z, unadjusted_z = np.where(found.misfit, np.nan, (outcome.values - means) / sds)
+        own = found.adjusted
+        both = [own.z(outcome.values), found.unadjusted.z(outcome.values)]
+        z, unadjusted_z = np.where(found.misfit, np.nan, both)
         return Scores(
             row=np.arange(len(cohort)),
             measure=pa.repeat(self.outcome.name, len(cohort)),
@@ -178,7 +208,7 @@ class Norm:
             z=z,
             reasons=found.reasons.merge(outcome.reasons),
             flags=found.flags,
-            extras={"expected": means[0], "sd": sds[0], "unadjusted_z": unadjusted_z},
+            extras={"expected": own.mean, "sd": own.sd, "unadjusted_z": unadjusted_z},
         )
 
     def expect(self, given: Predictors, reasons: Reasons) -> Expectation:
@@ -188,16 +218,17 @@ class Norm:
         age_years = np.where(placed, given.age_years, self.grid.first_year)
         reasons = first_reasons(reasons, given.covariates)
         reasons = reasons.add(self.extent.unseen_level(stratum, design), _NO_LEVEL)
-        adjusted = self.adjusted.at(self.grid, stratum, age_years, design)
-        unadjusted = self.unadjusted.at(self.grid, stratum, age_years, design[:0])
+        where = self.grid, stratum, age_years
+        adjusted = np.where(reasons.ok, self.adjusted.at(*where, design), np.nan)
+        unadjusted = np.where(placed, self.unadjusted.at(*where, design[:0]), np.nan)
         flags = {
             "beyond_ages_seen": placed & self.extent.beyond_ages(stratum, year, age_years),
             "beyond_covariates_seen": reasons.ok & self.extent.beyond(stratum, year, design),
         }
         misfit = self.bias[:, stratum, year] > MAX_BIAS
         return Expectation(
-            np.where(reasons.ok, adjusted, np.nan),
-            np.where(placed, unadjusted, np.nan),
+            self.adjusted.distribution(*where, adjusted, unadjusted),
+            self.unadjusted.distribution(*where, unadjusted, unadjusted),
             misfit,
             reasons.add(misfit[0], _POOR_FIT),
             flags,

@@ -62,6 +62,13 @@ class NormOptions:
             "The paper's effects are straight."
         ),
     ] = True
+    skewed: Annotated[
+        bool,
+        About(
+            "Let scores allow for skewness, long tails and an SD that follows build, where the "
+            "data show them. The paper's distributions are Normal, with one SD for all builds."
+        ),
+    ] = True
     centre: Annotated[
         bool,
         About("Take intercepts at each stratum's mean covariates. The paper takes them at zero."),

@@ -73,7 +73,7 @@ class NormCoefficient:
 class NormCell:
     """One stratum and year of age. `filled` marks a cell that leant on its neighbours.
 
-    `rmse` is of its own regression, and `unadjusted_rmse` of its mean. `sd` is what scores use.
+    `rmse` is of its own regression, and `unadjusted_rmse` of its mean. `sd` is of an average build.
     The p values are Shapiro-Wilk's, for residuals with the covariates and without.
     """
 
@@ -95,7 +95,10 @@ class NormCell:
 @published_as("NormBuild")
 @dataclass(frozen=True)
 class NormBuild:
-    """The Normal distribution expected for one build, and that for its age and stratum alone."""
+    """The mean and SD expected for one build, and those for its age and stratum alone.
+
+    `lower` and `upper` are the values that this build scores -2 and +2 at.
+    """
 
     stratum: dict[str, str]
     age_years: float
@@ -107,6 +110,8 @@ class NormBuild:
     flags: list[str]
     reason: str | None
     message: str | None
+    lower: float | None = None
+    upper: float | None = None
 
     @property
     def label(self) -> str:

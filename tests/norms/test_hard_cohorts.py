@@ -78,11 +78,6 @@ def test_ages_that_yearly_cells_cannot_follow_are_not_scored():
     assert "poor_fit" in codes(norm)
 
 
-def test_a_skewed_outcome_is_pointed_out(scans, norm):
-    assert "not_normal" in codes(fit(scans.assign(spine_bmd=np.exp(0.5 * scans.true_z))))
-    assert not {"not_normal", "poor_fit", "extreme_rows"} & codes(norm)
-
-
 @pytest.mark.parametrize(("column", "value"), [("spine_bmd", 9.3), ("fat_percent", 999)])
 def test_a_typing_error_does_not_move_the_norm(scans, new_scans, column, value):
     norm = fit(spoilt(scans, column, value))

@@ -14,7 +14,9 @@ import pyarrow as pa
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.results import Output
 from auxo.shared.norms.curvature import BASIS
+from auxo.shared.norms.norm import Norm
 from auxo.shared.norms.result import NestedModelTest, NormBuild, NormCell, NormResult, stratum_label
+from auxo.shared.norms.shape import SinhArcsinh
 from auxo.shared.reports.drawing import marks, style
 from auxo.shared.reports.drawing.panels import Grid, Panel, first_of
 from auxo.shared.reports.rows import (
@@ -26,6 +28,9 @@ from auxo.shared.reports.rows import (
     require,
 )
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 InStratum = TypeVar("InStratum", NormCell, NormBuild)
 T = TypeVar("T")
@@ -43,14 +48,16 @@ _HEADINGS = {
     "df_numerator": "parameters added",
     "df_denominator": "degrees of freedom left",
     "filled": "filled from other ages",
+    "stratum": "group",
+    "full": "fuller model",
+    "reduced": "simpler model",
+    "lower": "value at z-score -2",
+    "upper": "value at z-score +2",
 }
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MAX_PANELS = 24
 _LINES = list(product(["-", "--", ":"], style.SERIES_COLOURS))
-_UNADJUSTED = "Age and stratum alone"
+_UNADJUSTED = "Age and group alone"
 
 
 def _narrowed(output: Output[NormResult], selection: Selection) -> NormResult:
@@ -124,8 +131,7 @@ def _report(output: Output[NormResult], selection: Selection) -> list[Section]:
         ),
         Section(
             "What the norm expects",
-            "Each curve is what the norm expects of a healthy child of one build. The grey area is "
-            "what age and stratum alone would expect. SD is the standard deviation.",
+            _on_expectations(result),
             figures=[distributions_drawing(result)] if result.builds else [],
             tables=[_worded(_builds(result))],
         ),
@@ -174,6 +180,20 @@ def _answer(result: NormResult) -> str:
     return f"{text} Allowing for {', '.join(covariates)} {gain}."
 
 
+def _on_expectations(result: NormResult) -> str:
+    norm = result.fitted
+    names = " and ".join(variable.name for variable in norm.stratified_by)
+    text = f"A group is the children of one {names}. " * bool(names)
+    if norm.covariates:
+        text += "Each curve is what the norm expects of a healthy child of one build, and the grey"
+        text += " area is what age and group alone would expect."
+    else:
+        text += "The grey area is what the norm expects of a healthy child of that group and age."
+    if norm.adjusted.shape:
+        text += " Healthy values do not follow one Normal curve, and the z-scores allow for that."
+    return f"{text} SD is the standard deviation."
+
+
 def _worded(table: pa.Table) -> pa.Table:
     return table.rename_columns([_HEADINGS.get(name, name) for name in table.column_names])
 
@@ -197,9 +217,9 @@ def _on_normality(cells: Sequence[NormCell]) -> str:
     p_values = np.array([[c.normality_p, c.unadjusted_normality_p] for c in cells], float)
     (tested, _), (adjusted, plain) = np.isfinite(p_values).sum(0), (p_values < 0.05).sum(0)
     return (
-        f"Of {tested} cells tested, the residuals fail Shapiro-Wilk's test at the 5% level in"
-        f" {adjusted}, against {plain} for age and stratum alone. Chance would give about"
-        f" {0.05 * tested:.0f}."
+        f"Of {tested} years of age tested, counting each group apart, the differences from the"
+        f" expected value fail Shapiro-Wilk's test of normality at the 5% level in {adjusted},"
+        f" against {plain} for age and group alone. Chance would give about {0.05 * tested:.0f}."
     )
 
 
@@ -216,7 +236,7 @@ def coefficients_drawing(result: NormResult) -> Drawing:
     ]
     note = "Dots are each year's regression, and lines the smoothed norm. "
     note += "The lines leave out the bends. " * bool(result.fitted.adjusted.curvature)
-    return Grid(panels, note=note + first_of(len(_LINES), len(strata), "strata"))
+    return Grid(panels, note=note + first_of(len(_LINES), len(strata), "groups"))
 
 
 def bends_drawing(result: NormResult) -> Drawing:
@@ -249,7 +269,7 @@ def rmse_drawing(result: NormResult) -> Drawing:
         for name, own in _by_stratum(result.cells).items()
     ]
     note = "Dots are each year's root mean squared error, and lines the SD used in scores. "
-    note += first_of(_MAX_PANELS, len(panels), "strata")
+    note += first_of(_MAX_PANELS, len(panels), "groups")
     return Grid(panels[:_MAX_PANELS], same_y=True, note=note)
 
 
@@ -261,10 +281,15 @@ def distributions_drawing(result: NormResult) -> Drawing:
     for build in result.builds:
         groups[f"{stratum_label(build.stratum)}, {build.age_years:.3g} years"].append(build)
     panels = [
-        Panel(name, style.plain(result.outcome, 40), "Density", partial(_draw_builds, own))
+        Panel(
+            name,
+            style.plain(result.outcome, 40),
+            "Density",
+            partial(_draw_builds, result.fitted, own),
+        )
         for name, own in groups.items()
     ]
-    return Grid(panels[:_MAX_PANELS], note=first_of(_MAX_PANELS, len(panels), "strata and ages"))
+    return Grid(panels[:_MAX_PANELS], note=first_of(_MAX_PANELS, len(panels), "groups and ages"))
 
 
 def _draw_coefficient(strata: dict[str, list[NormCell]], place: int, axes: "Axes") -> None:
@@ -300,28 +325,32 @@ def _draw_by_age(
     axes.locator_params("x", integer=True)
 
 
-def _draw_builds(builds: Sequence[NormBuild], axes: "Axes") -> None:
+def _draw_builds(norm: Norm, builds: Sequence[NormBuild], axes: "Axes") -> None:
     """The builds differ by panel, so each panel names its own."""
     first = builds[0]
     if not np.isfinite(np.array(first.unadjusted_sd, float)):
         marks.message(axes, fill(style.plain(first.message or "", 150), 50))
         return
-    x, density = _bell(first.unadjusted_expected, first.unadjusted_sd)
+    stratum = np.array([[each.levels for each in norm.strata].index(first.stratum)])
+    plain, own = (
+        curves.errors(norm.grid, stratum, np.array([first.age_years]))
+        for curves in (norm.unadjusted, norm.adjusted)
+    )
+    x, density = _density(first.unadjusted_expected, first.unadjusted_sd, plain)
     marks.band(axes, x, 0 * x, density, style.INK, _UNADJUSTED)
     drawn = [build for build in builds if build.covariates][: len(style.SERIES_COLOURS)]
     for place, (build, colour) in enumerate(zip(drawn, style.SERIES_COLOURS, strict=False)):
-        axes.plot(*_bell(build.expected, build.sd), color=colour)
+        axes.plot(*_density(build.expected, build.sd, own), color=colour)
         name = style.plain(build.label, 66)
         axes.text(0.02, 0.94 - 0.065 * place, name, size=7.5, c=colour, transform=axes.transAxes)
     axes.set_ylim(0, axes.dataLim.y1 / (0.95 - 0.065 * len(drawn)))
     marks.name_ticks(axes.yaxis, [], [])
 
 
-def _bell(mean: float | None, sd: float | None) -> tuple[Floats, Floats]:
-    """A Normal density, up to a constant."""
+def _density(mean: float | None, sd: float | None, errors: SinhArcsinh) -> tuple[Floats, Floats]:
     centre, scale = np.array([mean, sd], float)
-    z = np.linspace(-3.5, 3.5, 141)
-    return centre + scale * z, np.exp(-z * z / 2) / scale
+    residual = errors.residual(np.linspace(-3.3, 3.3, 141))
+    return centre + scale * residual, errors.density(residual) / scale
 
 
 def _by_stratum(cells: Sequence[NormCell]) -> dict[str, list[NormCell]]:
