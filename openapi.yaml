@@ -2898,6 +2898,9 @@ components:
             on age in years. More gives straighter curves. Default: `1.0`.', x-default: 1.0}
         curved: {type: boolean, description: 'Let a covariate''s effect curve where cross-validation supports
             it. The paper''s effects are straight. Default: `true`.', x-default: true}
+        skewed: {type: boolean, description: 'Let scores allow for skewness, long tails and an SD that
+            follows build, where the data show them. The paper''s distributions are Normal, with one SD
+            for all builds. Default: `true`.', x-default: true}
         centre: {type: boolean, description: 'Take intercepts at each stratum''s mean covariates. The
             paper takes them at zero. Default: `true`.', x-default: true}
         outlier_z: {type: number, minimum: 3.0, maximum: 1000000000000.0, description: 'Leave out rows
@@ -4822,15 +4825,15 @@ components:
           - {type: 'null'}
       examples:
       - notices:
-        - {code: no_random_intercept, message: The random intercept added nothing to the slope and the
-            CAR(1) errors.}
+        - {code: no_random_intercept, message: 'A starting level for each child added nothing to the fit,
+            and was left out.'}
         unused_columns: [weight_kg]
         provenance:
           kind: predictions
           version: 0.1.0
           format: 2
           options:
-            model: sha256:d8e4a2d78ba5980bdddb2718f509e7a91832980cf114b39a12638d3ef5f2ba1f
+            model: sha256:651f8fca1ca9ad5cce9b375c27427080bf80e08e17a3b06a63eea5aa4997c4d1
             ages_years: [12.0, 16.0]
             level: 0.95
             clean: true
@@ -6063,8 +6066,8 @@ components:
           - {type: 'null'}
       examples:
       - notices:
-        - {code: no_random_intercept, message: The random intercept added nothing to the slope and the
-            CAR(1) errors.}
+        - {code: no_random_intercept, message: 'A starting level for each child added nothing to the fit,
+            and was left out.'}
         unused_columns: [weight_kg]
         provenance:
           kind: model
@@ -6125,8 +6128,8 @@ components:
             deviance: 6479.0
             options_used: {knots_months: null, residual_correlation_in_prediction: true}
           notices:
-          - {code: no_random_intercept, message: The random intercept added nothing to the slope and the
-              CAR(1) errors.}
+          - {code: no_random_intercept, message: 'A starting level for each child added nothing to the
+              fit, and was left out.'}
           reach:
             female:
             - {children: 5, from_years: 0.5, to_years: 19.0}
@@ -6357,7 +6360,7 @@ components:
       description: 'One stratum and year of age. `filled` marks a cell that leant on its neighbours.
 
 
-        `rmse` is of its own regression, and `unadjusted_rmse` of its mean. `sd` is what scores use.
+        `rmse` is of its own regression, and `unadjusted_rmse` of its mean. `sd` is of an average build.
 
         The p values are Shapiro-Wilk''s, for residuals with the covariates and without.'
       type: object
@@ -6388,10 +6391,13 @@ components:
           type: array
           items: {$ref: '#/components/schemas/NormCoefficient'}
     NormBuild:
-      description: The Normal distribution expected for one build, and that for its age and stratum alone.
+      description: 'The mean and SD expected for one build, and those for its age and stratum alone.
+
+
+        `lower` and `upper` are the values that this build scores -2 and +2 at.'
       type: object
       required: [stratum, age_years, covariates, expected, sd, unadjusted_expected, unadjusted_sd, flags,
-        reason, message]
+        reason, message, lower, upper]
       properties:
         stratum:
           type: object
@@ -6416,6 +6422,10 @@ components:
           type: [string, 'null']
         message:
           type: [string, 'null']
+        lower:
+          type: [number, 'null']
+        upper:
+          type: [number, 'null']
     Variable:
       description: A column of numbers or, if it has `levels`, of categories.
       type: object
@@ -6456,10 +6466,18 @@ components:
         means: {$ref: '#/components/schemas/Numbers'}
         log_variances: {$ref: '#/components/schemas/Numbers'}
         coefficients: {$ref: '#/components/schemas/Numbers'}
+    NormShape:
+      description: The skew and tails of a norm's residuals, and how their SD follows a child's build.
+      type: object
+      required: [skews, tail, log_spread]
+      properties:
+        skews: {$ref: '#/components/schemas/Numbers'}
+        tail: {type: number}
+        log_spread: {$ref: '#/components/schemas/Numbers'}
     NormCurves:
       description: 'Per stratum, cubic B-splines in age: an intercept, a slope per term, and the log variance.'
       type: object
-      required: [centre, coefficients, log_variance, curvature]
+      required: [centre, coefficients, log_variance, curvature, shape]
       properties:
         centre: {$ref: '#/components/schemas/Numbers'}
         coefficients: {$ref: '#/components/schemas/Numbers'}
@@ -6467,6 +6485,10 @@ components:
         curvature:
           anyOf:
           - {$ref: '#/components/schemas/NormCurvature'}
+          - {type: 'null'}
+        shape:
+          anyOf:
+          - {$ref: '#/components/schemas/NormShape'}
           - {type: 'null'}
     NormExtent:
       description: 'Ranges per stratum and year of age, over that year and the two beside it.
@@ -6584,6 +6606,7 @@ components:
             compare: []
             smoothing: 1.0
             curved: true
+            skewed: true
             centre: true
             outlier_z: 10.0
             builds: []
@@ -6633,6 +6656,8 @@ components:
           flags: []
           reason: null
           message: null
+          lower: 0.6577
+          upper: 0.9101
         excluded: []
         fitted:
           outcome: {name: spine_bmd, role: outcome, levels: null}
@@ -6662,6 +6687,7 @@ components:
             - [-6.952, -6.683]
             - [-6.312, -6.25]
             curvature: null
+            shape: null
           unadjusted:
             centre:
             - []
@@ -6675,6 +6701,7 @@ components:
             - [-6.804, -6.533]
             - [-6.086, -6.054]
             curvature: null
+            shape: null
           extent:
             age_years:
             - [8.03, 17.98]

@@ -219,7 +219,8 @@ def _notices(
         for notice in outcome.notices:
             models[notice].add(trial.model.name)
     for notice, names in models.items():
-        yield Notice(notice.code, f"In some fits of {', '.join(sorted(names))}: {notice.message}")
+        which = f"the model{'s' * (len(names) > 1)} {', '.join(sorted(names))}"
+        yield Notice(notice.code, f"In some fits of {which}: {notice.message}")
     for trial, outcome in done:
         if outcome.failure:
             message = f"The model {trial.model.name} failed. {outcome.failure.message}"

@@ -203,12 +203,12 @@ def test_a_model_with_a_sex_or_level_of_few_children_is_not_published(frame, mod
 
 def test_reports_open_with_their_answer():
     report = model_job.KIND.views({}).report(school_model(), Selection())
-    assert report[0].text.startswith("This model predicts height for girls from 3.8 to 18.2 years")
+    assert report[0].text.startswith("This model predicts height for girls and boys from 3.8 to")
     paper = {"type": "lme", "name": "paper", "residual_correlation_in_prediction": False}
     twin = {"type": "lme", "name": "twin"}
     cohort = read_frame(simulate.mixed(300, 24))
     for rival, words in (
-        (paper, "(linear mixed model) predicts best. Its lead is real"),
+        (paper, "The linear mixed model (lme) predicts best. Its lead is too large to be chance"),
         (twin, "could be chance"),
     ):
         output = run_job("comparison", cohort, models=["lme", rival], scenarios=["in_range"])

@@ -94,7 +94,7 @@ class Lme(GrowthModel):
             message = "The ages seen cannot fix every term of the spline, so some were left out."
             notices.append(Notice("spline_reduced", message))
         if not self.random_covariance[0, 0]:
-            message = "The random intercept added nothing to the slope and the CAR(1) errors."
+            message = "A starting level for each child added nothing to the fit, and was left out."
             notices.append(Notice("no_random_intercept", message))
         return notices
 

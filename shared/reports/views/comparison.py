@@ -84,21 +84,21 @@ def _answer(ranking: Sequence[ModelRank], titles: Mapping[str, str]) -> str:
         sure = sum(rows[0].lead_is_real for rows in cases)
         return (
             f"No one model predicts best. Of {len(cases)} scenarios, the least error is that of "
-            f"{leaders}. The lead is too large for chance in {sure or 'none'} of them."
+            f"{leaders}. The lead is too large to be chance in {sure or 'none'} of them."
         )
     share = f"{wins} of the" if others else "all"
     where = f" in {share} {len(cases)} scenarios" * (len(cases) > 1)
-    model = f"The model {titles.get(best, best)}"
+    model = f"The {titles.get(best, best)}"
     if not real:
         return f"{model} has the least error{where}, but its lead could be chance."
-    extent = "" if wins == 1 else " in each of them" if real == wins else f" in {real} of them"
-    return f"{model} predicts best{where}. Its lead is real{extent}: too large for chance."
+    lead = "Its" if wins == 1 else f"In {'each' if real == wins else real} of them its"
+    return f"{model} predicts best{where}. {lead} lead is too large to be chance."
 
 
 def _titles(result: ComparisonResult) -> dict[str, str]:
-    """Each model's name, with its type spelt out."""
+    """Each model's type spelt out, with the name that the tables and figures give it."""
     asked = result.provenance.options["models"] if result.provenance else []
-    return {m["name"]: f"{m['name']} ({MODEL_TITLES.get(m['type'], m['type'])})" for m in asked}
+    return {m["name"]: f"{MODEL_TITLES.get(m['type'], m['type'])} ({m['name']})" for m in asked}
 
 
 def _by_scenario(ranking: Sequence[ModelRank]) -> list[list[ModelRank]]:
@@ -164,8 +164,9 @@ def _verdicts(ranking: Sequence[ModelRank]) -> pa.Table:
                 "Clearly better than": ", ".join(x.model for x in others if x.lead_is_real)
                 or "none",
                 "Too close to call": close or "none",
-                "Its 95% intervals cover": f"{best.coverage:.0%}",
-                f"Covering under {_FAIR_COVERAGE:.0%}": ", ".join(narrow) or "none",
+                "Held-out values inside its 95% intervals": f"{best.coverage:.0%}",
+                f"Intervals too narrow (under {_FAIR_COVERAGE:.0%} inside)": ", ".join(narrow)
+                or "none",
                 "Children": best.children,
             }
         )
@@ -184,8 +185,8 @@ def _standings(ranking: Sequence[ModelRank]) -> pa.Table:
                     f"{row.behind:.3g} ({row.behind_lower:.3g} to {row.behind_upper:.3g})"
                     * (row.rank > 1)
                 ),
-                "First in resamples": f"{row.share_first:.0%}",
-                "Its 95% intervals cover": f"{row.coverage:.0%}",
+                "How often best, with the children redrawn": f"{row.share_first:.0%}",
+                "Held-out values inside its 95% intervals": f"{row.coverage:.0%}",
             }
             for row in ranking
         ]

@@ -28,9 +28,6 @@ _PAPER_FRACTION = 0.2
 _LEAST_SHOWN = 1e-6  # of the top of an axis: a lucky exact prediction would squeeze all the rest
 _MAX_SCENARIOS, _MAX_DOTS = 8, 150
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 @dataclass(frozen=True)
 class ModelLegend:
@@ -170,15 +167,8 @@ def _draw_errors(legend: ModelLegend, cases: list[pa.Table], metric: Metric, axe
             at += rng.uniform(-0.2, 0.2, len(at)) / len(legend.colours)
             axes.plot(at, np.concatenate(dots), "o", color=colour, ms=2, alpha=0.35, mew=0)
             median, *ends = np.array([np.quantile(e, [0.5, 0.25, 0.75]) for e in known.values()]).T
-            marks.ranges(
-                axes,
-                x,
-                median,
-                ends,
-                style.INK,
-                markerfacecolor=colour,
-                label=style.plain(model, 30),
-            )
+            name = style.plain(model, 30)
+            marks.ranges(axes, x, median, ends, style.INK, markerfacecolor=colour, label=name)
     _frame(axes, [case_title(*case) for case in legend.cases])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 MODEL_TITLES = {
     "lme": "linear mixed model",
-    "fpca": "functional principal components",
+    "fpca": "functional principal components model",
     "fcr": "functional concurrent regression",
     "gp": "Gaussian process",
 }
@@ -79,9 +80,12 @@ def report(output: Output[ModelResult], selection: Selection) -> list[Section]:
     result = output.result
     measure, fitted = Measure.named(result.measure), result.fitted
     name = MODEL_TITLES.get(fitted.type, fitted.type)
-    ages = ", and ".join(
-        f"{style.CHILDREN[sex]} from {max(low, 0):.1f} to {high:.1f} years"
+    spans = {
+        style.CHILDREN[sex]: f"from {max(low, 0):.1f} to {high:.1f} years"
         for sex, (low, high) in fitted.ages_years.items()
+    }
+    ages = ", and ".join(
+        f"{' and '.join(same)} {span}" for span, same in groupby(spans, spans.__getitem__)
     )
     ending = "" if result.convergence.converged else " Its fit did not settle, so use it with care."
     return [

@@ -60,8 +60,9 @@ def report(output: Output[PredictionsResult], selection: Selection) -> list[Sect
         Section.answer(_answer(output.result, table), used={"Measure": measure.wording}),
         Section(
             f"{style.axis_label(output.result.measure)}, predicted",
-            f"A new measurement should fall between lower and upper {100 * output.result.level:g}% "
-            "of the time, if the child grows like those to whom the model was fitted.",
+            "A new measurement should fall between the lower and upper limits "
+            f"{100 * output.result.level:g}% of the time, if the child grows like those to whom "
+            "the model was fitted.",
             figures=[children_figure(output, selection)] if answered else [],
             tables=[
                 table.rename_columns({"value": "predicted value", "suspect_row": "row to check"})
@@ -80,7 +81,10 @@ def _answer(result: PredictionsResult, table: pa.Table) -> str:
         why = withheld["message"][0].as_py()
         same = pc.count_distinct(withheld["message"]).as_py() == 1
         lacking = f" Of {counted(len(table), 'prediction')}, {len(withheld):,} could not be made. "
-        lacking += why if same else "The table says why."
+        whose = withheld["id"].unique().drop_null()[:2].to_pylist()
+        if same and len(whose) == 1 and len(table["id"].unique()) > 1:
+            lacking += f"{style.child_name(whose[0])}: "
+        lacking += why if same and len(whose) <= 1 else "The table says for whom, and why."
     children = answered.select(["id", "sex"]).unify_dictionaries().group_by(["id", "sex"])
     if (count := len(children.aggregate([]))) != 1:
         made = f"{measure.title} is predicted for {counted(count, 'child', 'children')}."
