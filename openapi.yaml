@@ -3973,7 +3973,8 @@ components:
             or the id of a chart job. Default: `"uk-who"`.', x-default: uk-who}
         reference_by:
           type: [string, 'null']
-          description: The column that names each child's reference. An empty cell takes `reference`.
+          description: The column that names each child's reference. An empty cell takes `reference`,
+            an unknown name gives that child no verdict, and a table ignores the child's group.
           x-default: null
         group:
           type: [string, 'null']
@@ -4099,7 +4100,8 @@ components:
             or the id of a chart job. Default: `"uk-who"`.', x-default: uk-who}
         reference_by:
           type: [string, 'null']
-          description: The column that names each child's reference. An empty cell takes `reference`.
+          description: The column that names each child's reference. An empty cell takes `reference`,
+            an unknown name gives that child no verdict, and a table ignores the child's group.
           x-default: null
         group:
           type: [string, 'null']
@@ -4891,7 +4893,10 @@ components:
         upper:
           type: [number, 'null']
     ScreenedChild:
-      description: '`coefficients` are standardised. `description` says what is unusual or left out.'
+      description: '`coefficients` are standardised. `description` says what is unusual or left out.
+
+
+        A child with no usable value has the `reason` of its youngest one.'
       type: object
       required: [id, sex, verdict, p_value, description, reason, message, coefficients, measurements,
         curve]

@@ -31,7 +31,10 @@ class AssessmentOptions:
     ] = "uk-who"
     reference_by: Annotated[
         str | None,
-        About("The column that names each child's reference. An empty cell takes `reference`."),
+        About(
+            "The column that names each child's reference. An empty cell takes `reference`, an "
+            "unknown name gives that child no verdict, and a table ignores the child's group."
+        ),
     ] = None
     group: Annotated[
         str | None, About("The group of the reference, such as a gene, for every child.", high=1000)

@@ -51,7 +51,10 @@ class ScreenedCurvePoint:
 @published_as("ScreenedChild")
 @dataclass(frozen=True)
 class ScreenedChild:
-    """`coefficients` are standardised. `description` says what is unusual or left out."""
+    """`coefficients` are standardised. `description` says what is unusual or left out.
+
+    A child with no usable value has the `reason` of its youngest one.
+    """
 
     id: str
     sex: Sex | None
