@@ -74,7 +74,7 @@ export function choicesFor(kind, dataset, sources) {
 
 /** Any spare column may hold a gene or a disorder, so children are pooled only on request. */
 function groupsOrPooled(columns, value) {
-  const choices = [...columns, [POOLED, "None: all the children share one chart"]];
+  const choices = [...columns, [POOLED, "None: pool all children"]];
   const { node, read } = choose(choices, value === null ? POOLED : value);
   node.required = true;
   return { node, read: () => (read() === POOLED ? null : read()) };

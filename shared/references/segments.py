@@ -209,11 +209,12 @@ class Lookup:
 
     def _cells(self, places: Floats) -> Ints:
         per_year = min(_CELLS_PER_YEAR, _MOST_CELLS / (self.breaks[-1] - self.breaks[0]))
-        return ((places - self.breaks[0]) * per_year).astype(np.int64)
+        cells: Ints = ((places - self.breaks[0]) * per_year).astype(np.int64)
+        return cells
 
     @cached_property
     def _guide(self) -> tuple[Ints, Floats]:
         """Each cell's first piece, and where each piece ends."""
         widths = np.diff(self._cells(self.breaks), prepend=-1)
         pieces = np.arange(len(self.breaks), dtype=np.int32)
-        return np.repeat(pieces, widths), np.append(self.breaks, np.inf)  # type: ignore[return-value]
+        return np.repeat(pieces, widths), np.append(self.breaks, np.inf)

@@ -67,7 +67,7 @@ def test_genes_are_pooled_only_on_request(visitor, api):
     visitor.press("Run")
     expect(visitor.option("Column of groups")).to_be_focused()
     assert api.get("/v1/jobs")["items"] == []
-    visitor.option("Column of groups").select_option("None: all the children share one chart")
+    visitor.option("Column of groups").select_option("None: pool all children")
     visitor.choose("z-scores")
     visitor.choose("chart")
     assert [chart["group"] for chart in visitor.submit().result()["charts"]] == [None]
