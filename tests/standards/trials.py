@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from auxo.shared.cohort.read import read_frame
 from auxo.shared.jobs.runner import run_job
@@ -16,9 +17,11 @@ def build(frame, **options):
 
 
 def screen(frame, standard, **options):
-    """The result's children, as a data frame."""
+    """The result's children, as a data frame. Its lists become Python's only if they are read."""
     output = run_job("screenings", read_frame(frame), standard=standard, **options)
-    return output.result.children.to_pandas()
+    return output.result.children.to_pandas(
+        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_list(kind) else None
+    )
 
 
 def real_cohort(folder, name, measure="height"):

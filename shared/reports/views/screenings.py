@@ -28,6 +28,7 @@ from auxo.shared.reports.views.verdicts import (
     HEALTHY_WORDS,
     VERDICT_WORDS,
     overview,
+    p_in_words,
     ranked_sections,
 )
 from auxo.shared.standards.options import HEALTHY
@@ -82,7 +83,7 @@ def report(output: Output[ScreeningResult], selection: Selection) -> list[Sectio
         sections.append(_child_section(output, drawn[0]))
     elif drawn:
         grid = Grid([_panels(output, child)[0] for child in drawn], row_inches=3.6)
-        sections.append(Section("The most urgent children's curves", _ASSUMED, figures=[grid]))
+        sections.insert(2, Section("The most urgent children's curves", _ASSUMED, figures=[grid]))
     return sections + excluded_section(result.excluded, selection)
 
 
@@ -126,9 +127,8 @@ def _child_section(output: Output[ScreeningResult], child: ScreenedChild) -> Sec
 
 def _title(child: ScreenedChild) -> str:
     title = f"{style.child_name(child.id, 40)}: {VERDICT_WORDS[child.verdict].lower()}"
-    if child.p_value is None:
-        return title
-    return f"{title} (p {'< 0.001' if child.p_value < 0.001 else f'= {child.p_value:.2g}'})"
+    p_value = p_in_words(child.p_value)
+    return f"{title} (p-value {p_value})" if p_value else title
 
 
 def _drawing(output: Output[ScreeningResult], child: ScreenedChild) -> Drawing:

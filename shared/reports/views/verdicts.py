@@ -49,6 +49,12 @@ def ranked_sections(children: pa.Table, alpha: float, headers: Mapping[str, str]
     return [_section(heading, text, some, headers) for heading, text, some in lists if len(some)]
 
 
+def p_in_words(p_value: float | None) -> str | None:
+    if p_value is None:
+        return None
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.2g}"
+
+
 def _counts(children: pa.Table) -> dict[str | None, int]:
     found = pc.value_counts(children["verdict"]).to_pylist()
     return dict.fromkeys(VERDICT_WORDS, 0) | {one["values"]: one["counts"] for one in found}
@@ -66,4 +72,5 @@ def _section(heading: str, text: str, children: pa.Table, headers: Mapping[str, 
     shown = children.slice(0, MAX_ROWS)
     columns = {header: shown[name] for name, header in headers.items()}
     columns["verdict"] = pa.array([VERDICT_WORDS[one] for one in shown["verdict"].to_pylist()])
+    columns["p_value"] = pa.array(map(p_in_words, shown["p_value"].to_pylist()), pa.string())
     return Section(heading, text.strip(), tables=[pa.table(columns)])
