@@ -3969,21 +3969,14 @@ components:
           items:
             type: object
             additionalProperties: {}
-        reference: {type: string, minLength: 1, maxLength: 1000, description: 'A built-in or named reference,
-            or the id of a chart job. Default: `"uk-who"`.', x-default: uk-who}
-        reference_by:
-          type: [string, 'null']
-          description: The column that names each child's reference. An empty cell takes `reference`,
-            an unknown name gives that child no verdict, and a table ignores the child's group.
-          x-default: null
         group:
           type: [string, 'null']
           maxLength: 1000
-          description: The group of the reference, such as a gene, for every child.
+          description: The group of the reference, such as a gene, for every row.
           x-default: null
         group_by:
           type: [string, 'null']
-          description: The column that holds each child's group.
+          description: The column that holds each row's group, for rows of several groups.
           x-default: null
         subgroup:
           type: [string, 'null']
@@ -3992,7 +3985,14 @@ components:
           x-default: null
         subgroup_by:
           type: [string, 'null']
-          description: The column that holds each child's class.
+          description: The column that holds each row's class.
+          x-default: null
+        reference: {type: string, minLength: 1, maxLength: 1000, description: 'A built-in or named reference,
+            or the id of a chart job. Default: `"uk-who"`.', x-default: uk-who}
+        reference_by:
+          type: [string, 'null']
+          description: The column that names each child's reference. An empty cell takes `reference`,
+            an unknown name gives that child no verdict, and a table ignores the child's group.
           x-default: null
         alpha: {type: number, minimum: 1.0e-06, maximum: 0.5, description: 'The share of healthy children
             that may be called unusual. Default: `0.05`.', x-default: 0.05}
@@ -4096,21 +4096,14 @@ components:
           items:
             type: object
             additionalProperties: {}
-        reference: {type: string, minLength: 1, maxLength: 1000, description: 'A built-in or named reference,
-            or the id of a chart job. Default: `"uk-who"`.', x-default: uk-who}
-        reference_by:
-          type: [string, 'null']
-          description: The column that names each child's reference. An empty cell takes `reference`,
-            an unknown name gives that child no verdict, and a table ignores the child's group.
-          x-default: null
         group:
           type: [string, 'null']
           maxLength: 1000
-          description: The group of the reference, such as a gene, for every child.
+          description: The group of the reference, such as a gene, for every row.
           x-default: null
         group_by:
           type: [string, 'null']
-          description: The column that holds each child's group.
+          description: The column that holds each row's group, for rows of several groups.
           x-default: null
         subgroup:
           type: [string, 'null']
@@ -4119,7 +4112,14 @@ components:
           x-default: null
         subgroup_by:
           type: [string, 'null']
-          description: The column that holds each child's class.
+          description: The column that holds each row's class.
+          x-default: null
+        reference: {type: string, minLength: 1, maxLength: 1000, description: 'A built-in or named reference,
+            or the id of a chart job. Default: `"uk-who"`.', x-default: uk-who}
+        reference_by:
+          type: [string, 'null']
+          description: The column that names each child's reference. An empty cell takes `reference`,
+            an unknown name gives that child no verdict, and a table ignores the child's group.
           x-default: null
         alpha: {type: number, minimum: 1.0e-06, maximum: 0.5, description: 'The share of healthy children
             that may be called unusual. Default: `0.05`.', x-default: 0.05}
@@ -5246,12 +5246,12 @@ components:
           version: 0.1.0
           format: 2
           options:
-            reference: uk-who
-            reference_by: null
             group: null
             group_by: null
             subgroup: null
             subgroup_by: null
+            reference: uk-who
+            reference_by: null
             alpha: 0.05
             since: null
             keep: []

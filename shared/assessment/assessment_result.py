@@ -10,6 +10,7 @@ from auxo.shared.cohort.cohort import Sex
 from auxo.shared.core.names import published_as
 from auxo.shared.core.options import About, SourceName, invalid_option
 from auxo.shared.core.results import Excluded, Result, rows_of
+from auxo.shared.references.group_options import GroupOptions
 from auxo.shared.standards.findings import Finding
 from auxo.shared.standards.options import Alpha, Clean
 
@@ -24,7 +25,7 @@ def _iso_date(text: str) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AssessmentOptions:
+class AssessmentOptions(GroupOptions):
     reference: Annotated[
         SourceName,
         About("A built-in or named reference, or the id of a chart job.", role="reference"),
@@ -36,14 +37,6 @@ class AssessmentOptions:
             "unknown name gives that child no verdict, and a table ignores the child's group."
         ),
     ] = None
-    group: Annotated[
-        str | None, About("The group of the reference, such as a gene, for every child.", high=1000)
-    ] = None
-    group_by: Annotated[str | None, About("The column that holds each child's group.")] = None
-    subgroup: Annotated[
-        str | None, About("The class within the group, such as a kind of variant.", high=1000)
-    ] = None
-    subgroup_by: Annotated[str | None, About("The column that holds each child's class.")] = None
     alpha: Alpha = 0.05
     since: Annotated[
         str | None,
@@ -53,11 +46,6 @@ class AssessmentOptions:
         list[str], About("Columns to copy to each child and measurement.", high=100)
     ] = field(default_factory=list)
     clean: Clean = True
-
-    def __post_init__(self) -> None:
-        for name in ("group", "subgroup"):
-            if None not in (getattr(self, name), getattr(self, f"{name}_by")):
-                raise invalid_option(f"Give `{name}` or `{name}_by`, not both.", name)
 
 
 @published_as("LatestMeasurement")

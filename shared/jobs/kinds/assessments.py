@@ -1,6 +1,6 @@
 """The `assessments` job: is each child growing well?"""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -143,11 +143,13 @@ def _charts(task: Task[AssessmentOptions]) -> ChildCharts:
         _chart(task, *(each[at] for each, at in zip(texts, places, strict=True)))
         for places in zip(*np.unravel_index(kinds, shape), strict=True)
     ]
-    references = [chart.reference for chart in charts if chart.reference]
+    references = {chart.name: chart.reference for chart in charts if chart.reference}
     if not references:
         message = f"The column `{options.reference_by}` names no growth reference that exists."
         raise InputError("unknown_source", message, column=options.reference_by)
-    _check_groups(options, {id(one): one for one in references}.values())
+    if options.reference_by is None:
+        options.refuse_unusable(references[options.reference])
+    options.require_group(references.values())
     return ChildCharts(charts, of_child)
 
 
@@ -165,22 +167,6 @@ def _chart(
         group = group or known[0]
     subgroup = subgroup or options.subgroup
     return ChildChart(name, reference, group if known else None, subgroup if groups else None)
-
-
-def _check_groups(options: AssessmentOptions, references: Collection[GrowthReference]) -> None:
-    most_groups = max(len(one.groups().keys() - {None}) for one in references)
-    for name in ("subgroup", "subgroup_by"):
-        is_asked = getattr(options, name) is not None and options.reference_by is None
-        if is_asked and not any(one.groups() for one in references):
-            message = f"Only a fitted chart has subgroups: leave out `{name}`."
-            raise InputError("no_groups", message, option=name)
-    given = [name for name in ("group", "group_by") if getattr(options, name) is not None]
-    if given and not most_groups and options.reference_by is None:
-        message = f"The reference has no groups: leave out `{given[0]}`."
-        raise InputError("no_groups", message, option=given[0])
-    if most_groups > 1 and not given:
-        message = f"The reference has {most_groups} groups: give `group` or `group_by`."
-        raise InputError("group_needed", message, option="group")
 
 
 def _latest_cells(cohort: Cohort, column: str | None) -> tuple[list[str | None], Ints]:
