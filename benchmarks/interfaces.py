@@ -1,15 +1,15 @@
 """Every kind of job through every interface, on simulated inputs of three sizes.
 
-The method's time is that of running and combining the parts, in the library. Each interface is
-timed from the CSV's bytes to the result: its JSON, and for the command its tables and report too.
-The service has one worker, so that its time compares with the method's. A peer is timed once, or
-scaled up from a few fits, so these ratios find the worst gap; `service` has the ones to publish.
+The method's time is that of planning, running and combining the parts, in the library. Each
+interface is timed from the CSV's bytes to the result: its JSON, and for the command its tables and
+report too. The service has one worker, so that its time compares with the method's. A peer is timed
+once, or scaled up from a few fits, so these ratios find the worst gap; `service` has the ones to
+publish. `KINDS=model,norm` runs only those kinds.
 """
 
 import json
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,11 +22,11 @@ from auxo.shared.cohort.read import read_files
 from auxo.shared.core import codec
 from auxo.shared.core.limits import Limits
 from auxo.shared.jobs.registry import kind_named
-from auxo.shared.jobs.runner import find_builtin, plan, run_job, take_order
+from auxo.shared.jobs.runner import find_builtin, run_job, run_whole, take_order
 from auxo.shared.jobs.sources import source_from_file
 from benchmarks import charts, models, norms, standards
 from benchmarks.caller import Caller, largest_process_megabytes, serving
-from benchmarks.measure import Figure, peak_megabytes, run_r, seconds
+from benchmarks.measure import Figure, is_wanted, peak_megabytes, run_r, seconds
 from benchmarks.references import rcpchgrowth_seconds_per_score
 from tests.charts import simulate as genes
 from tests.lms.simulate import boys
@@ -104,7 +104,7 @@ WORKLOADS = [
 
 
 def figures() -> Iterator[Figure]:
-    for workload in WORKLOADS:
+    for workload in (one for one in WORKLOADS if is_wanted(one.kind)):
         with tempfile.TemporaryDirectory() as folder, serving(1) as caller:
             small, usual = workload.sizes
             for size in (small, usual, 100 * usual):
@@ -119,14 +119,12 @@ class Trial:
         self.rows.to_csv(self.file, index=False)
         self.sources = {"library": {}, "command": {}, "HTTP": {}}
         if role := workload.source:
-            dataset = caller.upload(workload.rows(workload.sizes[1]))["id"]
+            dataset = caller.upload(rows := workload.rows(workload.sizes[1]))["id"]
             job = caller.run(role, dataset=dataset)
             (saved := folder / "source.json").write_bytes(
                 caller.request("GET", job.links["result"])
             )
-            fitted = run_job(
-                role, read_files([workload.rows(workload.sizes[1]).to_csv(index=False).encode()])
-            )
+            fitted = run_job(role, read_files([rows.to_csv(index=False).encode()]))
             self.sources = {
                 "library": {role: fitted},
                 "command": {role: str(saved)},
@@ -170,12 +168,10 @@ class Trial:
             )
 
         order, times = take_order(self.kind, self.options("command"), find), []
-        for _ in range(3):
+        for _ in range(3 if len(self.rows) <= MAX_PEER_ROWS else 1):
             task = order.task(self.kind, read_files([self.file.read_bytes()]), Limits())
-            parts, start = plan(self.kind, task), time.perf_counter()
-            self.kind.combine(task, [self.kind.run(task, part.spec) for part in parts])
-            times.append(time.perf_counter() - start)
-        return sorted(times)[1]
+            times.append(seconds(partial(run_whole, self.kind, task), 1))
+        return min(times)
 
     def library(self) -> None:
         output = run_job(

@@ -30,6 +30,11 @@ class Figure:
         )
 
 
+def is_wanted(kind: str) -> bool:
+    """Whether `KINDS`, if it is set, names this kind of job."""
+    return kind in os.environ.get("KINDS", kind).split(",")
+
+
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The median wall time of `work`."""
     times = []

@@ -1,9 +1,8 @@
 """Every kind of job at the most rows that the default limits allow, beside a tenth of them.
 
-`SCALE_KINDS=model,norm` runs only those kinds.
+`KINDS=model,norm` runs only those kinds.
 """
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +13,7 @@ import pyarrow as pa
 from auxo.service.client import ServiceError
 from auxo.shared.reports.tables import to_csv
 from benchmarks.caller import Caller, megabytes, peak_during, serving
-from benchmarks.measure import Figure
+from benchmarks.measure import Figure, is_wanted
 
 ROWS, VISITS = 5_000_000, 10
 # Simulated medians, as a + b * age ** c, and their coefficients of variation.
@@ -52,12 +51,11 @@ def as_csv(frame: pd.DataFrame) -> bytes:
 
 
 def figures() -> Iterator[Figure]:
-    wanted = os.environ.get("SCALE_KINDS")
     measures = ["height_cm", "weight_kg", "spine_bmd"]
     with serving() as caller:
         datasets = [caller.send(as_csv(visits(rows, measures))) for rows in (ROWS // 10, ROWS)]
         for what, kind, options in _jobs(caller):
-            if not wanted or kind in wanted.split(","):
+            if is_wanted(kind):
                 yield _growth(caller, what, kind, [options | {"dataset": id} for id in datasets])
 
 
