@@ -33,6 +33,7 @@ def figures() -> Iterator[Figure]:
     yield from _held_out("half", len(nhanes()) // 2, sd_range=(0.95, 1.05))
     yield from _held_out("600", 600, sd_range=(None, 1.1))
     yield from _extremes()
+    yield from _tail_shares()
     yield from _speed()
 
 
@@ -62,7 +63,7 @@ def statsmodels_analysis(scans: pd.DataFrame) -> list[str]:
 
 
 def _fit(scans: pd.DataFrame, **options):
-    return run_job("norm", read_frame(scans), outcome="spine_bmd", **MODEL_D | options)
+    return run_job("norm", read_frame(scans), **{"outcome": "spine_bmd"} | MODEL_D | options)
 
 
 def _score(norm, scans: pd.DataFrame) -> pd.DataFrame:
@@ -110,6 +111,22 @@ def _extremes() -> Iterator[Figure]:
         note = f"straight: {straight[place]:.2f}; {within} of {_DRAWS} single draws are within 0.2"
         yield Figure(f"Fitted on half: mean z of the {name} 5%", curved[place], -0.2, 0.2, note)
     yield Figure("Fitted on half: RMSE over the straight form's", rmse / straight_rmse, high=1)
+
+
+def _tail_shares() -> Iterator[Figure]:
+    """Bone density is a little skewed given build, and weight and fat are very skewed given age."""
+    for outcome, covariates in (("spine_bmd", COVARIATES), ("weight_kg", []), ("fat_percent", [])):
+        draws = {True: [], False: []}
+        for seed in range(_DRAWS // 2):
+            shuffled = nhanes().sample(frac=1, random_state=seed, ignore_index=True)
+            for skewed, found in draws.items():
+                norm = _fit(shuffled[::2], outcome=outcome, covariates=covariates, skewed=skewed)
+                z = _score(norm, shuffled[1::2]).z.dropna()
+                found.append([100 * np.mean(z < -2), 100 * np.mean(z > 2)])
+        shaped, normal = (np.mean(each, axis=0) for each in draws.values())
+        for side, share, if_normal in zip(("under -2", "over 2"), shaped, normal, strict=True):
+            what = f"Fitted on half: % of {outcome} scored {side}"
+            yield Figure(what, share, 1.8, 2.8, note=f"2.3 is right; as Normal {if_normal:.2f}")
 
 
 def _one_draw(size: int, seed: int) -> dict[str, float]:

@@ -177,14 +177,9 @@ class Comparison:
             repeat = np.repeat(np.arange(len(draws)) + 1, [len(each) for each in draws])[order]
             row, child = self.data.observations.row[place], self.visits.children.index[place]
             visits, ids = self.visits.take(place), self.data.cohort.ids.take(row)
+            origins = self.data.cohort.origins(row)
             tested = HeldOutVisits(
-                visits,
-                row,
-                repeat,
-                ids,
-                self.data.cohort.origins(row),
-                weight[child],
-                quartile[child],
+                visits, row, repeat, ids, origins, weight[child], quartile[child]
             )
             forecasts = [np.hstack([x.forecast for x in repeats[holdout, name]]) for name in models]
             yield HoldoutErrors(holdout, models, tested, np.stack(forecasts, axis=1)[..., order])
@@ -212,7 +207,7 @@ def _failure(trial: Trial, why: Notice) -> ModelFailure:
 
 
 def _notices(
-    done: list[tuple[Trial, TrialResult]], scores: list[HoldoutErrors]
+    done: list[tuple[Trial, TrialResult]], errors: list[HoldoutErrors]
 ) -> Iterator[Notice]:
     models: dict[Notice, set[str]] = defaultdict(set)
     for trial, outcome in done:
@@ -225,7 +220,7 @@ def _notices(
         if outcome.failure:
             message = f"The model {trial.model.name} failed. {outcome.failure.message}"
             yield Notice("model_failed", message)
-    for each in scores:
+    for each in errors:
         if len(each.tested.visits.children) < MIN_CHILDREN:
             message = f"With under {MIN_CHILDREN} children tested, no lead is called real."
             yield Notice("few_children", message)

@@ -221,9 +221,8 @@ def _reach(visits: Visits) -> list[AgeReach]:
 def _rounded_outwards(low_years: float, high_years: float) -> tuple[float, float]:
     """To a quarter of a year in infancy, and later to a year: a model reaches that far safely."""
     low_step, high_step = (0.25 if age < 3 else 1.0 for age in (low_years, high_years))
-    return low_step * math.floor(low_years / low_step), high_step * math.ceil(
-        high_years / high_step
-    )
+    low, high = math.floor(low_years / low_step), math.ceil(high_years / high_step)
+    return low * low_step, high * high_step
 
 
 def _trimmed_range(age_years: Floats) -> Floats:

@@ -8,7 +8,7 @@ from auxo.shared.numerics.newton import diagonal
 from auxo.shared.numerics.runs import Runs
 
 
-class RunSummer:
+class CrossProducts:
     """A sparse matrix that takes each run's cross-products, for repeated use on k columns."""
 
     def __init__(self, runs: Runs, k: int) -> None:
@@ -17,15 +17,15 @@ class RunSummer:
         shape = len(runs) * k, len(places)
         self._matrix = csc_array((np.empty(places.size), places.ravel(), starts), shape=shape)
 
-    def products(self, left: Floats, right: Floats) -> Floats:
+    def __call__(self, left: Floats, right: Floats) -> Floats:
         """Each run's left'right: rows (n, k) and (n, q) give (n_runs, k, q)."""
         self._matrix.data = left.ravel()
         return np.asarray(self._matrix @ right).reshape(-1, left.shape[1], right.shape[1])
 
 
 def cross_products(runs: Runs, left: Floats, right: Floats) -> Floats:
-    """As `RunSummer.products`, once."""
-    return RunSummer(runs, left.shape[1]).products(left, right)
+    """Each run's left'right, where the sparse matrix is needed only once."""
+    return CrossProducts(runs, left.shape[1])(left, right)
 
 
 def stacked(matrices: Floats) -> Floats:

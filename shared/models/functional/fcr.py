@@ -20,6 +20,7 @@ from auxo.shared.models.functional.fpca import Fpca, FpcaOptions, MeanCurve, Mea
 from auxo.shared.models.reml import SPREAD_BOUNDS, MarginalSums, RemlProfile, named_effects, search
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.convergence import Convergence
+from auxo.shared.numerics.newton import diagonal
 from auxo.shared.numerics.products import cross_products, invert_small, stacked
 
 
@@ -89,10 +90,10 @@ class ChildSums(NamedTuple):
         inner, log_determinants = invert_small(self.zz * both + np.eye(len(spreads)))
         shrunk = (inner * both) @ self.zw
         each = shrunk.swapaxes(0, 1)
-        cubes = np.where(spreads, spreads, 1)[:, None, None] ** 3  # at zero, `each` is zero too
+        divisors = np.where(spreads, spreads, 1)  # at zero, both slopes are zero
         gram = self.ww - stacked(self.zw).T @ stacked(shrunk)
-        gram_slopes = -2 * (each.mT @ each) / cubes
-        log_slopes = 2 * np.einsum("njk,njk->jk", inner, self.zz) @ spreads
+        gram_slopes = -2 * (each.mT @ each) / divisors[:, None, None] ** 3
+        log_slopes = 2 * (1 - diagonal(inner)).sum(axis=0) / divisors
         return gram, log_determinants.sum(), self.ww[-1, -1], gram_slopes, log_slopes
 
 

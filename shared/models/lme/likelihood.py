@@ -18,7 +18,7 @@ from auxo.shared.models.blocks import Blockwise, totals
 from auxo.shared.models.reml import SPREAD_BOUNDS, MarginalSums, RemlProfile, search
 from auxo.shared.models.visits import Visits
 from auxo.shared.numerics.convergence import Convergence
-from auxo.shared.numerics.products import RunSummer, invert_small, stacked
+from auxo.shared.numerics.products import CrossProducts, invert_small, stacked
 
 _FLAT = 1.5  # log(decay times the usual gap), at which neighbouring errors correlate 0.01
 _PILOT_ROWS = 50_000
@@ -28,7 +28,7 @@ _STEP = 1e-6  # in log decay, for its derivative
 class Car1Rows(NamedTuple):
     """One block of children. Z is [1, age in months], and W is [X y]."""
 
-    summer: RunSummer
+    cross_products: CrossProducts
     columns: Floats  # (2 + q, n) [Z W]', as whitening runs fastest along the rows of the data
     gap_months: Floats  # (n,) since the child's last visit; infinite at its first
 
@@ -39,7 +39,7 @@ class Car1Rows(NamedTuple):
         columns[:, 1:] += self.columns[:, :-1] * (lost[1:] - 1)
         columns /= np.sqrt(innovation)
         white = columns.T.copy()
-        products = self.summer.products(columns[:2].T, white)
+        products = self.cross_products(columns[:2].T, white)
         zz, zw, ww = products[..., :2].copy(), products[..., 2:].copy(), (white.T @ white)[2:, 2:]
         inner, log_determinants = invert_small(factor.T @ zz @ factor + np.eye(2))
         posterior = factor @ inner @ factor.T
@@ -96,7 +96,7 @@ class Car1Likelihood:
             months, x = 12 * block.age_years, design(block)
             table = np.vstack([np.ones_like(months), months, x.T, block.value - x @ effects])
             return Car1Rows(
-                RunSummer(block.children, 2), np.ascontiguousarray(table), _gaps_months(block)
+                CrossProducts(block.children, 2), np.ascontiguousarray(table), _gaps_months(block)
             )
 
         return cls(visits, Blockwise(visits, rows), effects)
