@@ -108,6 +108,8 @@ class Families:
 
         Both are zero but for the heights of a child with a target.
         """
+        if np.isnan(self._target_z).all():
+            return np.zeros(len(values.latest)), np.zeros(len(values.latest))
         expected, sd = self._expected_z(values)
         gap = (values.z[values.latest] - expected) / sd
         low, high = two_sided(ndtr(gap), ndtr(-gap), _BELOW_TARGET_SHARE)

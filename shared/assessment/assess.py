@@ -16,7 +16,7 @@ from auxo.shared.cleaning.judgement import STATUSES
 from auxo.shared.cohort.cohort import Cohort, labels_at, sex_labels
 from auxo.shared.cohort.listing import identities, with_kept
 from auxo.shared.cohort.observations import HALF_A_DAY_YEARS, Observations
-from auxo.shared.core.arrays import Floats, Ints
+from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.dictionaries import encoded
 from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.core.reasons import MISSING_MEASURE
@@ -64,9 +64,15 @@ class AssessedChildren:
 
 
 def assess_children(
-    cohort: Cohort, charts: ChildCharts, options: AssessmentOptions, model: TrackingModel
+    cohort: Cohort,
+    charts: ChildCharts,
+    options: AssessmentOptions,
+    model: TrackingModel,
+    only: Bools | None = None,
 ) -> AssessedChildren:
-    """Of the children who have measurements in `cohort`."""
+    """Of all the children, or `only` of those in these rows."""
+    measures = [name for name in TRACKED if name in cohort.measures]
+    cohort = cohort if only is None else cohort.only(only)
     rows = cohort.measurements.row
     against = cohort.against_unnamed()
     grown = np.zeros(len(charts.of_child), bool)
@@ -78,7 +84,7 @@ def assess_children(
         unassessed = Observations.of(cohort.only(~against.ok), TRACKED, against=against)
         excluded.append(unassessed.excluded())
     return AssessedChildren(
-        children=assessment.children_table(),
+        children=assessment.children_table(measures),
         measurements=assessment.measurements_table(),
         curves=charts.curves(assessment.values),
         excluded=pa.concat_tables(excluded),
@@ -110,8 +116,8 @@ class Assessment:
         """Those that are believed, on the chart or not: a loss of weight shows without one."""
         return self._tracked(self._believed, self.scores.z)
 
-    def children_table(self) -> pa.Table:
-        """`AssessedChild`s."""
+    def children_table(self, measures: list[str]) -> pa.Table:
+        """`AssessedChild`s, with the latest of each of these measures."""
         cohort, row, (verdict, p_value) = self.cohort, self._last_row, self._verdicts
         chart, found = self.charts.of_child[self.children], self._findings
         gaps = self._against_usual
@@ -130,7 +136,7 @@ class Assessment:
             **unjudged.columns(),
             "summary": summaries(verdict, found, unjudged, self.values, self._test.owner),
             "findings": pa.array(coded, _FINDINGS),
-            "latest": self._latest(),
+            "latest": self._latest(measures),
             "target_height": self._families.target_height(),
             "adult_height": self._families.adult_height(self.values, self._against_prediction()),
         }
@@ -162,7 +168,8 @@ class Assessment:
             **cohort.origins(row),
         }
         columns |= {name: columns[name].cast(pa.int32()) for name in ("row", "line")}
-        return encoded(with_kept(columns, cohort, row, self.options.keep), ["suggested_value"])
+        table = with_kept(columns, cohort, row, self.options.keep)
+        return encoded(table, len(cohort), sparse=["suggested_value"])
 
     def excluded(self) -> pa.Table:
         """The values that are not believed, and those that the child's chart does not cover."""
@@ -293,13 +300,14 @@ class Assessment:
         reasons = reasons.add(np.isin(self.children, aside.child[doubted]), _IN_DOUBT)
         return reasons.add(~np.isin(self.children, on_chart), _NO_HEIGHT)
 
-    def _latest(self) -> pa.Array:
-        """A `LatestMeasurement` for each child and each measure in the data."""
+    def _latest(self, measures: list[str]) -> pa.Array:
+        """A `LatestMeasurement` for each child and each of these measures."""
         values, row = self.values, self.values.row[self.values.latest]
         origin = identities(self.cohort, row)
         columns = {name: origin[name] for name in ("row", "date", "source_id")}
         records = pa.table(columns | latest_columns(values)).to_struct_array().combine_chunks()
         series = np.full((len(TRACKED), len(self.children)), -1)
         series[values.points.measure[values.latest], self._test.owner] = np.arange(len(records))
-        by_measure = [records.take(pa.array(one, mask=one < 0)) for one in series]
-        return pa.StructArray.from_arrays(by_measure, TRACKED)
+        places = (series[TRACKED.index(name)] for name in measures)
+        by_measure = [records.take(pa.array(one, mask=one < 0)) for one in places]
+        return pa.StructArray.from_arrays(by_measure, measures)

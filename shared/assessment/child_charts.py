@@ -137,11 +137,11 @@ class ChildCharts:
     def curves(self, values: TrackedValues) -> pa.Table:
         """The nine centiles to draw these series on, end to end. A built-in's are not stored."""
         rows, child, points = [], values.child[values.latest], values.points.take(values.latest)
-        needed = np.unique([self.of_child[child], points.measure, points.male], axis=1).astype(int)
-        for at, measure, male in needed.T:
+        own = np.array([bool(one.reference) and not one.is_builtin for one in self.charts])
+        keys = np.column_stack([self.of_child[child], points.measure, points.male]).astype(int)
+        for at, measure, male in sorted(set(map(tuple, keys[own[keys[:, 0]]].tolist()))):
             chart, names = self.charts[at], (TRACKED[measure], SEXES[male])
-            if chart.reference is None or chart.is_builtin:
-                continue
+            assert chart.reference
             groups = (chart.group, chart.subgroup)
             try:
                 drawn = chart.reference.centiles(*names, NINE_CENTILES_Z, None, *groups)

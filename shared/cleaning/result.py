@@ -104,7 +104,7 @@ def verdict_table(judgement: Judgement) -> pa.Table:
         "expected": _numbers(_rounded(judgement.expected[entry])),
         "suggested_value": _numbers(_rounded(judgement.suggested[entry])),
     }
-    return encoded(pa.table(columns), sparse=["suggested_value"])
+    return encoded(pa.table(columns), len(judgement.cohort), sparse=["suggested_value"])
 
 
 def listed_values(
@@ -122,9 +122,10 @@ def listed_values(
     for start in range(0, len(entry), size):
         found = cohort.measurements.take(entry[start : start + size])
         own = verdicts.slice(start, size)
-        measurements.append(encoded(_measurement_table(cohort, found, own, options.keep)))
+        listed = _measurement_table(cohort, found, own, options.keep)
+        measurements.append(encoded(listed, len(cohort)))
         kept = found.take(np.asarray(own["reason"].is_null()))
-        cleaned.append(encoded(_cleaned_table(cohort, kept, carried)))
+        cleaned.append(encoded(_cleaned_table(cohort, kept, carried), len(cohort)))
     return joined(measurements), joined(cleaned)
 
 

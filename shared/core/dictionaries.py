@@ -5,9 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+_FEW_ROWS = 100
 
-def encoded(table: pa.Table, sparse: Iterable[str] = ()) -> pa.Table:
-    """Every column of text, and the `sparse` ones of numbers, each with the narrowest index."""
+
+def encoded(table: pa.Table, data_rows: int, sparse: Iterable[str] = ()) -> pa.Table:
+    """Every column of text, and the `sparse` ones of numbers, each with the narrowest index.
+
+    A job with few `data_rows` would only lose time, so all of its tables stay plain.
+    """
+    if data_rows <= _FEW_ROWS:
+        return table
     names = {field.name for field in table.schema if field.type == pa.string()}.union(sparse)
     columns = [_encoded(table[n]) if n in names else table[n] for n in table.column_names]
     return pa.table(columns, table.column_names)

@@ -109,7 +109,7 @@ class TrackedValues:
         starts = self.series.starts
         edges = starts[Runs.of(starts // _BATCH_VALUES).starts].tolist() or [0]
         for start, stop in pairwise([*edges, len(self)]):
-            yield start, self.take(slice(start, stop))
+            yield start, self.take(slice(start, stop)) if len(edges) > 1 else self
 
     def predict(self, given: Bools, target: Points) -> tuple[Floats, Floats]:
         """The mean and variance of each series' true residual at its `target`.

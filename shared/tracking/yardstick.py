@@ -6,7 +6,7 @@ of a reference's own correction is not mistaken for growth.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
@@ -57,7 +57,7 @@ class Points:
 
     def take(self, items: Ints | Bools | slice) -> Self:
         """The points at `items`. An index of shape (children, visits) gives a batch."""
-        return type(self)(*(getattr(self, field.name)[items] for field in fields(self)))
+        return type(self)(*(column[items] for column in vars(self).values()))
 
 
 @dataclass(frozen=True)

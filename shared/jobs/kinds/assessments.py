@@ -67,18 +67,17 @@ class AssessmentsKind(Kind[AssessmentOptions, AssessedChildren, AssessmentResult
         child = cohort.child
         rows = selection.due[child] & (child >= spec[0]) & (child < spec[1])
         charts = selection.charts.of_only(child[rows])
-        return assess_children(cohort.only(rows), charts, task.options, healthy_tracking())
+        return assess_children(cohort, charts, task.options, healthy_tracking(), rows)
 
     def combine(
         self, task: Task[AssessmentOptions], pieces: Sequence[AssessedChildren]
     ) -> Output[AssessmentResult]:
-        children = pa.concat_tables(piece.children for piece in pieces)
         result = AssessmentResult(
             alpha=task.options.alpha,
             since=task.options.since,
             adults=sum(piece.adults for piece in pieces),
             not_seen_since=task.prepared(_selection).not_due,
-            children=by_urgency(_with_measures_of(task.cohort, children)),
+            children=by_urgency(pa.concat_tables(piece.children for piece in pieces)),
             excluded=pa.concat_tables(piece.excluded for piece in pieces).sort_by("row"),
             notices=list(dict.fromkeys(notice for piece in pieces for notice in piece.notices)),
         )
@@ -184,14 +183,6 @@ def _latest_cells(cohort: Cohort, column: str | None) -> tuple[list[str | None],
     last = rows[np.diff(cohort.child[rows], append=-1) != 0]
     of_child[cohort.child[last]] = number[last]
     return [None, *texts.to_pylist()], of_child
-
-
-def _with_measures_of(cohort: Cohort, children: pa.Table) -> pa.Table:
-    """`latest` keeps only the measures that the data has."""
-    names = [name for name in TRACKED if name in cohort.measures]
-    latest = children["latest"].combine_chunks()
-    latest = pa.StructArray.from_arrays([latest.field(name) for name in names], names)
-    return children.set_column(children.column_names.index("latest"), "latest", latest)
 
 
 KIND = AssessmentsKind()
