@@ -3017,12 +3017,10 @@ components:
           items:
             type: object
             additionalProperties: {}
-        reference: {type: string, minLength: 1, maxLength: 1000, description: 'A built-in or named reference,
-            or the id of a chart or norm job. Default: `"uk-who"`.', x-default: uk-who}
         group:
           type: [string, 'null']
           maxLength: 1000
-          description: The group of the reference to score every row against.
+          description: The group of the reference, such as a gene, for every row.
           x-default: null
         group_by:
           type: [string, 'null']
@@ -3037,6 +3035,8 @@ components:
           type: [string, 'null']
           description: The column that holds each row's class.
           x-default: null
+        reference: {type: string, minLength: 1, maxLength: 1000, description: 'A built-in or named reference,
+            or the id of a chart or norm job. Default: `"uk-who"`.', x-default: uk-who}
         measures:
           type: [array, 'null']
           minItems: 1
@@ -3146,12 +3146,10 @@ components:
           items:
             type: object
             additionalProperties: {}
-        reference: {type: string, minLength: 1, maxLength: 1000, description: 'A built-in or named reference,
-            or the id of a chart or norm job. Default: `"uk-who"`.', x-default: uk-who}
         group:
           type: [string, 'null']
           maxLength: 1000
-          description: The group of the reference to score every row against.
+          description: The group of the reference, such as a gene, for every row.
           x-default: null
         group_by:
           type: [string, 'null']
@@ -3166,6 +3164,8 @@ components:
           type: [string, 'null']
           description: The column that holds each row's class.
           x-default: null
+        reference: {type: string, minLength: 1, maxLength: 1000, description: 'A built-in or named reference,
+            or the id of a chart or norm job. Default: `"uk-who"`.', x-default: uk-who}
         measures:
           type: [array, 'null']
           minItems: 1
@@ -4606,9 +4606,9 @@ components:
 
         A norm adds `expected` and `sd` for the child''s age and covariates, and `unadjusted_z`, the
 
-        score for age alone. Files add `file` and `line`, and FHIR resources add the references
+        score for age alone; where the norm is skewed, `z` allows for that. Files add `file` and `line`,
 
-        `subject` and `derived_from`. Kept columns follow.'
+        and FHIR resources add the references `subject` and `derived_from`. Kept columns follow.'
       type: object
       required: [row, id, date, source_id, sex, measure, value, age_years, corrected_age_years, z, centile,
         flags, reason, message]
@@ -4717,11 +4717,11 @@ components:
           version: 0.1.0
           format: 2
           options:
-            reference: uk-who
             group: null
             group_by: null
             subgroup: null
             subgroup_by: null
+            reference: uk-who
             measures: null
             gestation_correction: null
             clean: false

@@ -1,3 +1,4 @@
+import json
 from dataclasses import dataclass
 
 import msgspec
@@ -49,8 +50,28 @@ POINTS = st.lists(
 
 @given(st.lists(st.none() | POINTS, min_size=1), st.sampled_from(["points", 'a "kept" one']))
 def test_nested_tables_are_written_as_their_rows(cells, name):
-    table = pa.table({name: cells * 25}).slice(1)
-    assert codec.to_json(table) == codec.to_json(table.to_pylist())
+    assert_written_as_rows(pa.table({name: cells * 50}).slice(1))
+
+
+TEXTS = st.text("ab,é") | st.text('a"\\\n\x00\x7f')
+CELLS = [st.integers(-(2**63), 2**63 - 1), st.booleans(), st.floats(), st.dates(), TEXTS]
+
+
+@given(st.data())
+def test_columns_of_any_type_are_written_as_their_rows(data):
+    kinds = [*CELLS, *(st.lists(st.none() | cell, max_size=3) for cell in CELLS)]
+    chosen = data.draw(st.lists(st.sampled_from(kinds), min_size=1, max_size=4))
+    cells = [data.draw(st.lists(st.none() | kind, min_size=3, max_size=3)) * 20 for kind in chosen]
+    table = pa.table({f"column {place}": column for place, column in enumerate(cells)})
+    coded = pa.array(["a", None, 'b"'] * 20).dictionary_encode()
+    assert_written_as_rows(table.slice(2))
+    assert_written_as_rows(pa.concat_tables([table.append_column("coded", coded)] * 2))
+
+
+def assert_written_as_rows(table):
+    """To the bit of each number, and with the fields in order."""
+    written, expected = (json.loads(codec.to_json(rows)) for rows in (table, table.to_pylist()))
+    assert repr(written) == repr(expected)
 
 
 def test_a_large_table_is_stored_small():

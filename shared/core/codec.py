@@ -16,11 +16,11 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.core.errors import ConflictError
-from auxo.shared.core.table_rows import table_rows
+from auxo.shared.core.table_json import table_json
 
 FORMAT = 2
 _ARRAY, _TABLE, _COLUMN = 1, 2, 3  # MessagePack extension codes
-_FIRST_CHUNK_ROWS, _MAX_CHUNK_ROWS, _CHUNK_BYTES = 200, 5_000, 2**20
+_FIRST_CHUNK_ROWS, _MAX_CHUNK_ROWS, _CHUNK_BYTES = 200, 10_000, 2**21
 _LARGE_BYTES, _FEW_INTEGERS = 2**22, 16
 _UNTHREADED = pa.ipc.IpcReadOptions(use_threads=False)  # threads do not survive a fork
 
@@ -149,7 +149,7 @@ def _is_streamed(value: object) -> bool:
 
 
 def _json_items(page: Any) -> Iterator[bytes]:
-    """The items of a list or table, with commas but no brackets, about a megabyte at a time."""
+    """The items of a list or table, with commas but no brackets, a few megabytes at a time."""
     start, count = 0, _FIRST_CHUNK_ROWS
     while start < len(page):
         chunk = to_json(page[start : start + count])[1:-1]
@@ -160,7 +160,7 @@ def _json_items(page: Any) -> Iterator[bytes]:
 
 def _to_plain(value: Any) -> Any:
     if isinstance(value, pa.Table):
-        return table_rows(value)
+        return msgspec.Raw(table_json(value))
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value.to_pylist()
 
 

@@ -14,10 +14,11 @@ from auxo.shared.cohort.cohort import Cohort, Sex, sex_labels
 from auxo.shared.cohort.listing import copied_columns, identities
 from auxo.shared.core.arrays import Bools
 from auxo.shared.core.names import published_as
-from auxo.shared.core.options import About, Name, SourceName, distinct, invalid_option
+from auxo.shared.core.options import About, Name, SourceName, distinct
 from auxo.shared.core.results import Result, rows_of
 from auxo.shared.references.conventions import WEIGHT_FOR_HEIGHT
 from auxo.shared.references.gestation import Gestation
+from auxo.shared.references.group_options import GroupOptions
 from auxo.shared.references.reference import Scores
 
 EXTREME_Z = 4.0
@@ -26,21 +27,11 @@ _PLAIN_CELLS = 30_000_000  # a larger table holds each of its texts once
 
 
 @dataclass(frozen=True, kw_only=True)
-class ZScoresOptions:
+class ZScoresOptions(GroupOptions):
     reference: Annotated[
         SourceName,
         About("A built-in or named reference, or the id of a chart or norm job.", role="reference"),
     ] = "uk-who"
-    group: Annotated[
-        str | None, About("The group of the reference to score every row against.", high=1000)
-    ] = None
-    group_by: Annotated[
-        str | None, About("The column that holds each row's group, for rows of several groups.")
-    ] = None
-    subgroup: Annotated[
-        str | None, About("The class within the group, such as a kind of variant.", high=1000)
-    ] = None
-    subgroup_by: Annotated[str | None, About("The column that holds each row's class.")] = None
     measures: Annotated[
         list[Name] | None,
         About(
@@ -62,11 +53,6 @@ class ZScoresOptions:
         default_factory=list
     )
 
-    def __post_init__(self) -> None:
-        for name in ("group", "subgroup"):
-            if None not in (getattr(self, name), getattr(self, f"{name}_by")):
-                raise invalid_option(f"Give `{name}` or `{name}_by`, not both.", name)
-
 
 @published_as("ScoreRow")
 @dataclass(frozen=True)
@@ -82,8 +68,8 @@ class ScoreRow:
     A fitted chart adds `baseline_z`, the score on its baseline, and the 95% limits `z_lower` and
     `z_upper`. The CDC adds `percent_of_p95` to a BMI, and weight for height adds `for_height_cm`.
     A norm adds `expected` and `sd` for the child's age and covariates, and `unadjusted_z`, the
-    score for age alone. Files add `file` and `line`, and FHIR resources add the references
-    `subject` and `derived_from`. Kept columns follow.
+    score for age alone; where the norm is skewed, `z` allows for that. Files add `file` and `line`,
+    and FHIR resources add the references `subject` and `derived_from`. Kept columns follow.
     """
 
     row: int

@@ -2,21 +2,19 @@
 
 import io
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeAlias
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from auxo.shared.core import codec
+from auxo.shared.core.text_pieces import Piece, joined, listed_numbers, offsets_and_bytes
 
-# A column and the comma after it: the pieces to join in each row, of which a null one is empty.
-Field: TypeAlias = tuple[pa.Array | str, ...]
+Field: TypeAlias = tuple[Piece, ...]  # a column, and the comma after it
 
 _ROWS_PER_CHUNK, _THREADS = 25_000, 2
 _PLAIN_SIZES = 1e-5, 1e9  # a number outside these may get an exponent
@@ -76,18 +74,8 @@ def _chunk(rows: pa.Table, has_header: bool = False) -> bytes:
     return _lines([_field(pa.array([name], pa.string())) for name in rows.column_names], 1) + body
 
 
-def _lines(fields: Sequence[Field], count: int) -> bytes:
-    """Neighbouring constants are merged, since Arrow's time is by the piece."""
-    pieces: list[pa.Array | str] = []
-    for piece in chain(*fields):
-        if isinstance(piece, str) and pieces and isinstance(pieces[-1], str):
-            pieces[-1] += piece
-        else:
-            pieces.append(piece)
-    if len(pieces) == 1 and isinstance(pieces[0], str):  # every cell is empty
-        pieces = [pa.repeat(pieces[0], count)]
-    lines = _joined(*pieces)
-    offsets, characters = _buffers(lines)
+def _lines(fields: Iterable[Field], rows: int) -> bytes:
+    offsets, characters = offsets_and_bytes(joined(chain(*fields), rows))
     characters[offsets[1:] - 1] = ord("\n")  # in place of each line's last comma
     return characters.tobytes()
 
@@ -121,25 +109,20 @@ def _is_text(kind: pa.DataType) -> bool:
 def _numbers(column: pa.Array) -> pa.Array:
     """The shortest text that gives each number back, or none if it is not finite, and a comma.
 
-    orjson writes it several times as fast as Arrow, which is left the numbers that the two spell
-    differently: the whole, the tiny and the huge.
+    Arrow is slower, and is left the numbers that JSON spells otherwise: whole, tiny and huge ones.
     """
     numbers = column.to_numpy(zero_copy_only=False)
-    listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] + b","
-    ends = np.flatnonzero(np.frombuffer(listed, np.uint8) == ord(",")) + 1
-    offsets = np.append(0, ends).astype(np.int32)
-    texts = pa.StringArray.from_buffers(len(numbers), pa.py_buffer(offsets), pa.py_buffer(listed))
-    size = np.abs(numbers)
+    texts, size = listed_numbers(numbers), np.abs(numbers)
     is_plain = (size > _PLAIN_SIZES[0]) & (size < _PLAIN_SIZES[1]) & (numbers != np.rint(numbers))
     if is_plain.all():
         return texts
     others = numbers[~is_plain]
     spelt = pa.array(others, mask=~np.isfinite(others)).cast(pa.string())
-    return pc.replace_with_mask(texts, pa.array(~is_plain), _joined(spelt, ","))
+    return pc.replace_with_mask(texts, pa.array(~is_plain), joined([spelt, ","], len(spelt)))
 
 
 def _quoted(text: pa.Array) -> Field:
-    if (_buffers(text)[1] == ord('"')).any():
+    if (offsets_and_bytes(text)[1] == ord('"')).any():
         text = pc.replace_substring(text, '"', '""')
     if text.null_count:
         return pc.binary_join_element_wise('"', text, '"', ""), ","
@@ -147,7 +130,7 @@ def _quoted(text: pa.Array) -> Field:
 
 
 def _defused(text: pa.Array) -> pa.Array:
-    offsets, characters = _buffers(text)
+    offsets, characters = offsets_and_bytes(text)
     first_bytes = characters[offsets[:-1][np.diff(offsets) > 0]]
     if (first_bytes >= ord("A")).all():  # all that can start a formula sorts before the letters
         return text
@@ -156,14 +139,3 @@ def _defused(text: pa.Array) -> pa.Array:
         return text
     risky = pc.and_not(risky, pc.match_substring_regex(text, _NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
-
-
-def _joined(*pieces: pa.Array | str) -> pa.Array:
-    return pc.binary_join_element_wise(*pieces, "", null_handling="replace")
-
-
-def _buffers(text: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """Where each cell starts and the last one ends, and the bytes of all the cells."""
-    _, offsets, data = text.buffers()
-    own = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
-    return own - own[0], np.frombuffer(data or b"", np.uint8)[own[0] : own[-1]]

@@ -56,7 +56,7 @@ AS_RELEASED = {
     "chart": {"clean": False},
     "model": {"clean": False},
     "predictions": {"clean": False, "withhold_unusual": False},
-    "norm": {"curved": False},
+    "norm": {"curved": False, "skewed": False},
     "standard": {"clean": False},
     "screenings": {"clean": False},
 }

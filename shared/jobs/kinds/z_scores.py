@@ -39,7 +39,8 @@ class ZScores(Kind[ZScoresOptions, ZScoresResult, ZScoresResult]):
     immediate = True
 
     def split(self, task: Task[ZScoresOptions]) -> Sequence[Part]:
-        _check_groups(task)
+        task.options.refuse_unusable(_reference(task))
+        task.options.require_group([_reference(task)])
         scoring, table = task.prepared(_scoring), task.prepared(_table)
         _check_measures(task, scoring)
         size = table.estimated_bytes(len(task.cohort.measurements.row))
@@ -138,21 +139,6 @@ def _norm_columns(task: Task[ZScoresOptions]) -> list[Variable]:
 
 def _given(task: Task[ZScoresOptions], *options: str) -> list[str]:
     return [option for option in options if getattr(task.options, option) not in (None, False)]
-
-
-def _check_groups(task: Task[ZScoresOptions]) -> None:
-    given = _given(task, "group", "group_by")
-    known = len(_reference(task).groups().keys() - {None})
-    if given and not known:
-        message = f"The reference has no groups: leave out `{given[0]}`."
-        raise InputError("no_groups", message, option=given[0])
-    if known > 1 and not given:
-        message = f"The reference has {known} groups: give `group` or `group_by`."
-        raise InputError("group_needed", message, option="group")
-    for option in _given(task, "subgroup", "subgroup_by"):
-        if task.prepared(_scoring).is_norm or not _reference(task).groups():
-            message = f"Only a fitted chart has subgroups: leave out `{option}`."
-            raise InputError("no_groups", message, option=option)
 
 
 def _check_measures(task: Task[ZScoresOptions], scoring: Scoring) -> None:
