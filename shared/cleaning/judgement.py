@@ -1,6 +1,6 @@
 """A judgement of every measurement in a cohort, and the cohort with that judgement applied."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -117,32 +117,30 @@ def _with_impossible_values(cohort: Cohort) -> Cohort:
 
 def _batches(
     values: Observations, grouped: bool, yardsticks: Sequence[Yardstick]
-) -> list[tuple[Yardstick, Observations, bool]]:
+) -> Iterable[tuple[Yardstick, Observations, bool]]:
     """Values to judge at once, with their yardstick, and whether groups get their own course."""
     if not len(values):
         return []
     group = values.series // len(TRACKED)
     if grouped and not yardsticks:
-        return [(Yardstick.of(), some, True) for some in _chunks(values, group)]
+        return ((Yardstick.of(), some, True) for some in _chunks(values, group))
     known = [Yardstick.of(), *yardsticks] if grouped else [*yardsticks, Yardstick.of()]
     starts = np.flatnonzero(np.diff(group, prepend=-1))
-    return [
+    return (
         (known[group[start]], some, False)
         for start, stop in zip(starts, [*starts[1:], len(group)], strict=True)
         for some in _chunks(values.take(slice(start, stop)), values.child[start:stop])
-    ]
+    )
 
 
-def _chunks(values: Observations, unit: Ints) -> list[Observations]:
+def _chunks(values: Observations, unit: Ints) -> Iterable[Observations]:
     """About `_CHUNK` values at a time, with all of each unit's together."""
     if len(values) <= _CHUNK:
         return [values]
     sizes = np.bincount(unit)
     chunk = ((sizes.cumsum() - sizes) // _CHUNK)[unit]
     order = chunk.argsort(kind="stable")
-    return [
-        values.take(items) for items in np.split(order, np.flatnonzero(np.diff(chunk[order])) + 1)
-    ]
+    return map(values.take, np.split(order, np.flatnonzero(np.diff(chunk[order])) + 1))
 
 
 def _originals(cohort: Cohort, copies: Bools) -> Ints:
