@@ -45,7 +45,7 @@ def command(kind: str, file: str, *options: str, folder: Path) -> Figure:
     names = [line.split("|")[-1].strip() for line in lines if line.startswith("import time")]
     libraries = [name for name in names[1:] if not name.startswith("auxo")]
     importing, running = (
-        partial(seconds, partial(run, one), 1)
+        partial(seconds, partial(run, one), 3)
         for one in ([sys.executable, "-c", _IMPORT, *libraries], words)
     )
     what = f"`auxo run {kind}` on {file}, times importing its libraries"

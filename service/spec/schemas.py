@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import msgspec.inspect as shapes
 import numpy as np
 
-from auxo.shared.core.names import public_name
+from auxo.shared.core.names import later_fields, public_name
 
 Json: TypeAlias = dict[str, Any]
 
@@ -76,7 +76,11 @@ class AnswerSchemas:
             self.components[name] = {
                 **({} if about.startswith(f"{cls.__name__}(") else {"description": about}),
                 "type": "object",
-                "required": [item.name for item in shape.fields if every_field or item.required],
+                "required": [
+                    item.name
+                    for item in shape.fields
+                    if item.required or (every_field and item.name not in later_fields(cls))
+                ],
                 "properties": {
                     item.name: self._schema(item.type, every_field) for item in shape.fields
                 },

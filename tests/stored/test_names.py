@@ -28,6 +28,18 @@ def test_a_new_field_of_a_released_value_has_a_default():
     assert sorted(path for path in new if path.rpartition(".")[0] in parents) == []
 
 
+def test_no_field_is_required_that_a_stored_result_may_lack():
+    """The file has the required fields of each schema when the current format began."""
+    schemas, began = (
+        spec()["components"]["schemas"],
+        json.loads((HERE / "required-2.json").read_text()),
+    )
+    newly = {
+        name: set(schemas[name]["required"]) - set(began[name]) for name in began if name in schemas
+    }
+    assert {name: fields for name, fields in newly.items() if fields} == {}
+
+
 def test_every_released_schema_keeps_its_name_and_properties():
     schemas = spec()["components"]["schemas"]
     released = json.loads((HERE / "schemas-1.json").read_text())
