@@ -43,14 +43,13 @@ _LOCK = threading.Lock()  # matplotlib's settings and fonts are global
 
 def render(drawing: Drawing, extension: str) -> bytes:
     import matplotlib  # here, since it takes longer to load than most jobs take to run
-
-    from auxo.shared.reports.drawing.canvas import Canvas
+    from matplotlib.figure import Figure
 
     # The warning would log users' text. An SVG's reader brings its own fonts.
     warnings.filterwarnings("ignore", "Glyph .* missing from font")
     file = io.BytesIO()
     with _LOCK, matplotlib.rc_context(_STYLE):
-        figure = Canvas()
+        figure = Figure()
         drawing(figure)
         if extension != "svg":
             _add_fallback_fonts(figure)

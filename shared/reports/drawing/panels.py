@@ -23,7 +23,6 @@ _LEFT, _RIGHT, _TOP, _BOTTOM, _LINE = 0.72, 0.36, 0.32, 0.56, 0.2
 _LETTER, _KEY = 0.074, 0.65  # the width of a letter, and of a legend's symbol with its gaps
 _MAX_KEYS, _STEPS = 21, [1, 2, 5, 10]
 _GAP, _DIGIT, _TICK_LINE = 0.05, 0.068, 0.14  # of tick labels, in inches
-_TITLE_GAP = 6 / 72
 _CROWDED = 8  # with this many long tick labels, the type is smaller
 
 
@@ -90,8 +89,7 @@ def _draw(figure: "Figure", panel: Panel, width: float) -> "Axes":
     axes = figure.add_axes((0, 0, 1, 1))
     axes.locator_params("x", nbins=int(2.2 * width), steps=_STEPS)
     axes.locator_params("y", nbins=9, steps=_STEPS)
-    title = style.plain(panel.title, int((width - _LEFT) / _LETTER))
-    axes.text(0, 1, title, size=9.5, transform=_moved(axes, axes.transAxes, (0, _TITLE_GAP)))
+    axes.set_title(style.plain(panel.title, int((width - _LEFT) / _LETTER)))
     axes.set_xlabel(panel.x_label)
     axes.set_ylabel(panel.y_label)
     panel.draw(axes)
@@ -170,13 +168,9 @@ def _write(
     axes: "Axes", frame: Any, x: Any, y: Any, names: list[str], by: tuple[float, float], **look: Any
 ) -> None:
     """Write each name below its place or to its left, moved `by` so many inches."""
-    moved = _moved(axes, frame, by)
+    from matplotlib.transforms import ScaledTranslation
+
+    moved = frame + ScaledTranslation(*by, axes.figure.dpi_scale_trans)
     look |= {"ha": "right", "va": "center"} if by[0] else {"ha": "center", "va": "top"}
     for across, up, name in zip(x, y, names, strict=True):
         axes.text(across, up, name, transform=moved, **look)
-
-
-def _moved(axes: "Axes", frame: Any, by_inches: tuple[float, float]) -> Any:
-    from matplotlib.transforms import ScaledTranslation
-
-    return frame + ScaledTranslation(*by_inches, axes.figure.dpi_scale_trans)
