@@ -121,7 +121,9 @@ def test_a_missing_age_excuses_no_other_fault_and_is_in_no_age_band():
     assert scored.tables["scores"].z.notna().tolist() == [True, True, False, False, False]
     assert "implausible" in scored.tables["scores"]["flags"][1]
     rows.loc[1, "weight_kg"] = 12.0
-    bands = score(rows, reference="who", measures=["weight_for_height"]).tables["age_bands"]
+    scored = score(rows, reference="who", measures=["weight_for_height"], clean=True)
+    assert "suspect" not in scored.tables["scores"]["flags"][1]
+    bands = scored.tables["age_bands"]
     assert dict(zip(bands.age_band_years, bands.scores, strict=True)) == {"all": 2, "2 to 5": 1}
 
 

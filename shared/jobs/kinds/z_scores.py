@@ -110,7 +110,8 @@ def _blocks(task: Task[ZScoresOptions], scoring: Scoring) -> Iterator[Scores]:
     suspect, start = _suspect(scoring), 0
     for block in scoring.blocks():
         part = slice(start, start := start + len(block.z))
-        yield replace(block, flags={**block.flags, "suspect": suspect[part] & block.reasons.ok})
+        judged = block.reasons.ok & ~np.isnan(block.corrected_age_years)  # cleaning needs an age
+        yield replace(block, flags={**block.flags, "suspect": suspect[part] & judged})
 
 
 def _suspect(scoring: Scoring) -> Bools:
