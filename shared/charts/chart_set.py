@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self, TypeAlias, TypeVar
+from typing import Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from auxo.shared.charts.bayes.curves import BayesCurves
-from auxo.shared.charts.bayes.scoring import bayes_scores
+from auxo.shared.charts.bayes.scoring import bayes_centiles, bayes_scores
 from auxo.shared.charts.extent import Extent
 from auxo.shared.charts.lms.centile_curves import BEYOND_LMS_AGES, LMS_GESTATION, LmsCurves
 from auxo.shared.charts.lmsz.z_curves import LmszCurves, scores_with_limits
@@ -125,6 +125,17 @@ class ChartSet:
         own = self.by_sex(group, measure, subgroup).get(sex)
         found = (own or charts[sex]).centiles(self.baseline.reference, sex, z, ages_years)
         return found if own else replace(found, notices=[_NO_SUBGROUP, *found.notices])
+
+    def centiles_of(
+        self, charts: Sequence[Curves], sexes: Sequence[Sex], ages: Sequence[Floats], z: Floats
+    ) -> list[Floats]:
+        """Of many of these charts at once: each one's centiles and limits (3, levels, ages)."""
+        baseline = self.baseline.reference
+        if self.bayes:
+            return bayes_centiles(cast(Sequence[BayesCurves], charts), baseline, sexes, ages, z)
+        asked = zip(charts, sexes, ages, strict=True)
+        found = (chart.centiles(baseline, sex, z, own) for chart, sex, own in asked)
+        return [np.array([one.value, *(one.bands or ())]) for one in found]
 
     def by_sex(
         self, group: str | None, measure: str, subgroup: str | None = None

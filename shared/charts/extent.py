@@ -26,7 +26,7 @@ _INFANCY_YEARS, _PUBERTY_YEARS = 2, 10  # a registry's genes nearly all span the
 _THIN_SEX = 3
 _NOTABLE_SKEWNESS, _SKEWNESS_Z = 0.5, 2.58
 
-BEYOND = Notice(
+_BEYOND = Notice(
     "beyond_ages_seen",
     "Some of these ages lie beyond those of the chart's children, so no data support the curves "
     "there.",
@@ -104,6 +104,11 @@ class Extent:
         """With no curves for another sex."""
         return replace(self, n=[n * (sex in sexes) for sex, n in zip(SEXES, self.n, strict=True)])
 
+    def ages_drawn(self, baseline: LmsReference, sex: Sex) -> Floats:
+        curve = baseline.curve(self.measure, sex)
+        assert curve is not None  # a chart has only the sexes that its baseline has
+        return curve.grid(*self.reach)
+
     def coverage(self, baseline: LmsReference) -> list[Coverage]:
         low, high = self.reach
         return [
@@ -118,6 +123,10 @@ class Extent:
         """What sets this chart apart from others of its kind."""
         of_sexes = (self._of_sex(sex) for sex in SEXES)
         return [*self._of_all(), *filter(None, of_sexes), *self._of_ages()]
+
+    def caveats_of_curves(self, age_years: Floats) -> list[Notice]:
+        low, high = self.reach
+        return [_BEYOND] * bool(((age_years < low) | (age_years > high)).any()) + self.caveats()
 
     def caveats_of_scores(self, sex: Sex) -> list[Notice]:
         """Those that bear on a score of this sex. Ages with no data have a flag of their own."""

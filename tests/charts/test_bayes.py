@@ -284,6 +284,17 @@ def test_classes_borrow_from_their_gene_and_are_told_apart(classes):
         assert z.item() == pytest.approx(truth, abs=0.45)
 
 
+def test_the_table_of_centiles_has_each_charts_own(classes):
+    done = run_job("chart", read(classes), group_by="gene", subgroup_by="variant")
+    table = chart_job.KIND.views({}).tables["centiles"](done, Selection()).to_pandas()
+    rows = table.query("group == 'apart' and subgroup == 'severe' and sex == 'male' and z == 2")
+    own = done.result.fitted.centiles("height", "male", np.array([2.0]), None, "apart", "severe")
+    expected = np.vstack([own.age_years, own.value, *own.bands]).T
+    assert rows[["age_years", "value", "lower", "upper"]].to_numpy() == pytest.approx(
+        expected, abs=1e-5
+    )
+
+
 def test_a_child_is_scored_on_its_class_or_else_on_its_gene(classes):
     fitted = fit(classes, subgroup_by="variant").fitted
     child = read(pd.DataFrame({"sex": ["M"] * 4, "age_years": 6.1, "height_cm": 106}))

@@ -22,8 +22,10 @@ PUBLISHED = ChartOptions(repeated_measures="independent")
 
 def test_specificity_is_the_papers():
     null = simulate.samples(600, 355)
-    assert 0.95 <= trials.baseline_share(null) <= 0.99
-    assert 0.40 <= trials.baseline_share(null, ChartOptions(criterion="aic")) <= 0.60
+    fits = fit_candidates(null.take(~is_outlier(null, 3.5)), ChartOptions())
+    bic, aic = (np.mean(fits.best(criterion)[1] == 0) for criterion in ("bic", "aic"))
+    assert 0.95 <= bic <= 0.99
+    assert 0.40 <= aic <= 0.60
 
 
 def test_repeated_visits_of_healthy_children_invent_no_disorder():

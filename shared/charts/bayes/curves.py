@@ -15,7 +15,7 @@ from auxo.shared.charts.bayes.knots import AGES, Placement
 from auxo.shared.charts.bayes.monotone import never_falling, outermost_sds
 from auxo.shared.charts.bayes.scale import Scale
 from auxo.shared.charts.bayes.skew import MOST_SKEW
-from auxo.shared.charts.extent import BAND_Z, BEYOND, Extent
+from auxo.shared.charts.extent import BAND_Z, Extent
 from auxo.shared.charts.lmsz.candidates import MIN_OF_EACH_SEX
 from auxo.shared.cohort.cohort import SEXES, Sex
 from auxo.shared.core.arrays import Floats, Ints
@@ -69,17 +69,14 @@ class BayesCurves(Extent):
     def centiles(
         self, baseline: LmsReference, sex: Sex, z: Floats, ages_years: Floats | None
     ) -> Centiles:
-        (low, high), scale = self.reach, Scale.of(baseline, self.measure)
-        if ages_years is None and (curve := baseline.curve(self.measure, sex)):
-            ages_years = curve.grid(low, high)
-        assert ages_years is not None  # a chart has only the sexes that its baseline has
-        male = np.full(len(ages_years), float(SEXES.index(sex)))
-        ages = scale.age_on_chart(male, ages_years)
-        found = Stack.of(scale, [self]).at(np.zeros(len(ages), np.int64), male, ages)
-        lower, upper = map(found.lms.value, found.limits_of_centiles(z[:, None]))
-        notices = [*baseline.centiles(self.measure, sex, z[:1], ages).notices]
-        notices += [BEYOND] * bool(((ages < low) | (ages > high)).any()) + self.caveats()
-        return Centiles(z, ages_years, found.lms.value(z[:, None]), (lower, upper), notices)
+        ages = self.ages_drawn(baseline, sex) if ages_years is None else ages_years
+        scale, male = Scale.of(baseline, self.measure), np.full(len(ages), 1.0 * SEXES.index(sex))
+        chart, on_chart = np.zeros(len(ages), np.int64), scale.age_on_chart(male, ages)
+        value, lower, upper = Stack.of(scale, [self]).centiles(chart, male, on_chart, z)
+        notices = baseline.centiles(self.measure, sex, z[:1], on_chart).notices
+        return Centiles(
+            z, ages, value, (lower, upper), [*notices, *self.caveats_of_curves(on_chart)]
+        )
 
 
 @dataclass(frozen=True)
@@ -149,6 +146,13 @@ class Stack:
             power = base.power * self.power_share[chart] + self.own_skew[chart] / (base.cv * sd)
             lms = self._possible(power * np.square(share * share), base, departure, predictive)
         return Distribution(lms, share, error / predictive, log_sd_error, predictive)
+
+    def centiles(self, chart: Ints, male: Floats, age_years: Floats, z: Floats) -> Floats:
+        """(3, levels, rows): each centile, and its lower and upper 95% limit."""
+        found, levels = self.at(chart, male, age_years), z[:, None]
+        return np.array(
+            [found.lms.value(one) for one in (levels, *found.limits_of_centiles(levels))]
+        )
 
     def medians(
         self, chart: Ints, male: Floats, age_years: Floats

@@ -1,4 +1,4 @@
-"""Scores against default charts, with the limits that come from each chart's own uncertainty."""
+"""Scores and centiles of many default charts, with the limits from their own uncertainty."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,13 +7,36 @@ import numpy as np
 
 from auxo.shared.charts.bayes.curves import STACK_CHARTS, BayesCurves, Stack
 from auxo.shared.charts.bayes.scale import Scale, score_with_adults
-from auxo.shared.cohort.cohort import Cohort
+from auxo.shared.cohort.cohort import SEXES, Cohort, Sex
 from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.numerics.runs import Runs
 from auxo.shared.references.reference import Scores
 from auxo.shared.references.table import LmsReference
 
 _BLOCK_ROWS = 32_768
+
+
+def bayes_centiles(
+    charts: Sequence[BayesCurves],
+    baseline: LmsReference,
+    sexes: Sequence[Sex],
+    ages_years: Sequence[Floats],
+    z: Floats,
+) -> list[Floats]:
+    """For each chart, at its own sex and ages: the centiles and their limits (3, levels, ages)."""
+    found: dict[int, Floats] = {}
+    for measure in {chart.measure for chart in charts}:
+        scale = Scale.of(baseline, measure)
+        alike = [at for at, chart in enumerate(charts) if chart.measure == measure]
+        for start in range(0, len(alike), STACK_CHARTS):
+            places = alike[start : start + STACK_CHARTS]
+            sizes = [len(ages_years[at]) for at in places]
+            chart = np.repeat(np.arange(len(places)), sizes)
+            male = np.array([1.0 * SEXES.index(sexes[at]) for at in places])[chart]
+            ages = scale.age_on_chart(male, np.concatenate([ages_years[at] for at in places]))
+            values = Stack.of(scale, [charts[at] for at in places]).centiles(chart, male, ages, z)
+            found.update(zip(places, np.split(values, np.cumsum(sizes)[:-1], axis=2), strict=True))
+    return [found[at] for at in range(len(charts))]
 
 
 def bayes_scores(

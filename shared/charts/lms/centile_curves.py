@@ -201,15 +201,17 @@ class LmsCurves:
         return self.children
 
     def coverage(self, baseline: LmsReference) -> list[Coverage]:
-        """Here and in `centiles`, the baseline plays no part."""
+        """Here and below, the baseline plays no part."""
         ages, n = (self.fit.segment.start, self.fit.segment.end), self.fit.statistics.n
         return [Coverage(self.measure, self.sex, *ages, self.group, n, self.children)]
+
+    def ages_drawn(self, baseline: LmsReference, sex: Sex) -> Floats:
+        return LmsCurve(self.measure, self.sex, [self.fit.segment]).grid()
 
     def centiles(
         self, baseline: LmsReference, sex: Sex, z: Floats, ages_years: Floats | None
     ) -> Centiles:
-        curve = LmsCurve(self.measure, self.sex, [self.fit.segment])
-        ages = curve.grid() if ages_years is None else ages_years
+        ages = self.ages_drawn(baseline, sex) if ages_years is None else ages_years
         lms = self.fit.segment.at(ages)
         notices = [BEYOND_LMS_AGES] * bool(np.isnan(lms.median).any()) + self.fit.notices
         return Centiles(z, ages, lms.value(z[:, None]), self.fit.bands(z, ages), notices)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from auxo.shared.charts.baseline_scores import AGE_BANDS
-from auxo.shared.charts.extent import BEYOND, MARGIN, Extent
+from auxo.shared.charts.extent import MARGIN, Extent
 from auxo.shared.charts.lmsz import candidates
 from auxo.shared.charts.lmsz.candidates import MIN_OF_EACH_SEX
 from auxo.shared.cohort.cohort import SEXES, Sex
@@ -69,15 +69,11 @@ class LmszCurves(Extent):
     def centiles(
         self, baseline: LmsReference, sex: Sex, z: Floats, ages_years: Floats | None
     ) -> Centiles:
-        low, high = self.reach
-        if ages_years is None and (curve := baseline.curve(self.measure, sex)):
-            ages_years = curve.grid(low, high)
-        plain = baseline.centiles(self.measure, sex, z, ages_years)
-        ages = plain.age_years
+        ages = self.ages_drawn(baseline, sex) if ages_years is None else ages_years
         lms = baseline.lms(self.measure, SEXES.index(sex), ages)
         value, lower, upper = lms.value(self.on_z_scale(sex, z, ages))
-        beyond = [BEYOND] * bool(((ages < low) | (ages > high)).any())
-        return Centiles(z, ages, value, (lower, upper), [*plain.notices, *beyond, *self.caveats()])
+        notices = baseline.centiles(self.measure, sex, z, ages).notices
+        return Centiles(z, ages, value, (lower, upper), [*notices, *self.caveats_of_curves(ages)])
 
 
 def mean_and_sd(

@@ -11,9 +11,9 @@ from scipy.special import ndtr
 
 from auxo.shared.charts.results import Chart, ChartResult, SkippedChart
 from auxo.shared.cohort.cohort import Sex
+from auxo.shared.core.arrays import Floats
 from auxo.shared.core.results import Output
 from auxo.shared.references.curves import NINE_CENTILES_Z
-from auxo.shared.references.reference import Centiles
 from auxo.shared.reports.rows import columns, nothing, require, selected
 from auxo.shared.reports.views import Selection
 
@@ -123,28 +123,34 @@ def points(output: ChartOutput, selection: Selection) -> pa.Table:
 
 def centiles(output: ChartOutput, selection: Selection) -> pa.Table:
     """The nine centiles with their bands."""
-    charts, fitted, tables = chosen(output, selection), output.result.fitted, []
-    classes = "subgroup" in _keys(charts)
-    for chart in charts:
-        inside = (chart.min_age_years < _COARSE_YEARS) & (chart.max_age_years > _COARSE_YEARS)
-        coarse = np.unique([chart.min_age_years, *_COARSE_YEARS[inside], chart.max_age_years])
-        ages = coarse if len(charts) > _MAX_FINE_CHARTS else None
-        for sex in sexes(output, chart, selection):
-            found = fitted.centiles(
-                chart.measure, sex, NINE_CENTILES_Z, ages, chart.group, chart.subgroup
-            )
-            table = _keyed(_curve_table(found), chart.group, chart.measure, sex)
-            name = pa.repeat(pa.scalar(chart.subgroup, pa.string()), len(table))
-            tables.append(table.add_column(2, "subgroup", name) if classes else table)
-    names = "group measure sex z centile age_years value lower upper"
-    return pa.concat_tables(tables) if tables else _table([], names)
+    charts, fitted = chosen(output, selection), output.result.fitted
+    drawn = [(chart, sex) for chart in charts for sex in sexes(output, chart, selection)]
+    if not drawn:
+        return _table([], "group measure sex z centile age_years value lower upper")
+    curves = [fitted.by_sex(one.group, one.measure, one.subgroup)[sex] for one, sex in drawn]
+    ages = [
+        _coarse_ages(chart)
+        if len(charts) > _MAX_FINE_CHARTS
+        else own.ages_drawn(fitted.baseline.reference, sex)
+        for (chart, sex), own in zip(drawn, curves, strict=True)
+    ]
+    keys = columns(curves, _keys(charts)) | {"sex": [sex for _, sex in drawn]}
+    found = fitted.centiles_of(curves, keys["sex"], ages, NINE_CENTILES_Z)
+    z = np.concatenate([NINE_CENTILES_Z.repeat(len(own)) for own in ages])
+    cells = {"z": z, "centile": 100 * ndtr(z)}
+    cells["age_years"] = np.concatenate([np.tile(own, len(NINE_CENTILES_Z)) for own in ages])
+    values = np.hstack([one.reshape(3, -1) for one in found])
+    cells |= zip(("value", "lower", "upper"), values, strict=True)
+    curve = np.repeat(np.arange(len(found)), [one[0].size for one in found])
+    return pa.table(
+        {name: pa.array(column, pa.string()).take(curve) for name, column in keys.items()}
+        | {name: column.round(6) for name, column in cells.items()}
+    )
 
 
-def _curve_table(found: Centiles) -> pa.Table:
-    z, ages = np.broadcast_arrays(found.z[:, None], found.age_years)
-    cells = (z, 100 * ndtr(z), ages, found.value, *(found.bands or ()))
-    names = ["z", "centile", "age_years", "value", "lower", "upper"]
-    return pa.table([column.ravel().round(6) for column in cells], names)
+def _coarse_ages(chart: Chart) -> Floats:
+    inside = (chart.min_age_years < _COARSE_YEARS) & (chart.max_age_years > _COARSE_YEARS)
+    return np.unique([chart.min_age_years, *_COARSE_YEARS[inside], chart.max_age_years])
 
 
 def _diagnostics(output: ChartOutput, selection: Selection, name: str) -> pa.Table:
