@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import Self
 
@@ -49,6 +49,29 @@ class TrialResult:
     notices: list[Notice] = field(default_factory=list)
     failure: Notice | None = None
     rejected: pa.Table | None = None  # by cleaning, as `ExcludedRow`s; with one model of a draw
+
+
+@dataclass(frozen=True)
+class SplitVisits:
+    """One draw of a holdout, for the models that use one set of covariates."""
+
+    whole: Visits
+    fit: Visits
+    known: Visits  # of the tested children
+    asked: Visits  # without their values
+    tested: Ints  # the places of `asked` in `whole`
+
+    def test(self, spec: ModelSpec) -> TrialResult:
+        try:
+            model = spec.fit(self.fit)
+            found = predict(model, self.known, self.asked, LEVEL)
+            forecast = np.array([found.value, found.lower, found.upper])
+            if not np.isfinite(forecast).all():
+                raise FitError("no_prediction", "The model could not predict every held-out visit.")
+        except FitError as error:
+            failure = Notice(error.code, error.message)
+            return TrialResult(self.tested, np.empty((3, 0)), failure=failure)
+        return TrialResult(self.tested, forecast, model.caveats() + model.on_gestation(self.whole))
 
 
 @dataclass(frozen=True)
@@ -98,8 +121,9 @@ class Comparison:
             if self.options.clean:
                 rejected = self._rejected(roles)
                 roles[np.isin(self.data.observations.row + 1, rejected["row"])] = NO_ROLE
-            for trial in same:
-                yield replace(self._fit_and_test(trial.model, roles), rejected=rejected)
+            split = cache(partial(self._split, roles))
+            for spec in (trial.model for trial in same):
+                yield replace(split(*spec.covariates).test(spec), rejected=rejected)
                 rejected = None
 
     def _rejected(self, roles: Ints) -> pa.Table:
@@ -111,20 +135,12 @@ class Comparison:
         judged = Observations.of(cleaned(cohort.only(visible)), [self.options.measure]).excluded()
         return judged.filter(np.isin(judged["row"].to_numpy(), known + 1))
 
-    def _fit_and_test(self, spec: ModelSpec, roles: Ints) -> TrialResult:
-        visits = self.data.visits(spec.covariates) if spec.covariates else self.visits
+    def _split(self, roles: Ints, *covariates: str) -> SplitVisits:
+        visits = self.data.visits(covariates) if covariates else self.visits
         tested = np.flatnonzero(roles == TEST)
-        try:
-            model = spec.fit(visits.take(roles == FIT))
-        except FitError as error:
-            return TrialResult(tested, np.empty((3, 0)), failure=Notice(error.code, error.message))
         known = ((roles == FIT) | (roles == GIVEN)) & np.isin(visits.child, visits.child[tested])
-        found = predict(model, visits.take(known), visits.take(tested).unmeasured(), LEVEL)
-        forecast = np.array([found.value, found.lower, found.upper])
-        if not np.isfinite(forecast).all():
-            failure = Notice("no_prediction", "The model could not predict every held-out visit.")
-            return TrialResult(tested, np.empty((3, 0)), failure=failure)
-        return TrialResult(tested, forecast, model.caveats() + model.on_gestation(visits))
+        asked = visits.take(tested).unmeasured()
+        return SplitVisits(visits, visits.take(roles == FIT), visits.take(known), asked, tested)
 
     def summarise(self, outcomes: Sequence[TrialResult]) -> Output[ComparisonResult]:
         """`outcomes` are in the order of `trials`."""

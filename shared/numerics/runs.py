@@ -21,8 +21,10 @@ class Runs:
     @classmethod
     def of(cls, keys: Ints) -> Self:
         """The runs of equal neighbours in `keys`."""
-        starts = np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
-        return cls(starts, np.diff(starts, append=len(keys)))
+        is_edge = np.ones(len(keys) + 1, bool)
+        is_edge[1:-1] = keys[1:] != keys[:-1]
+        edges = np.flatnonzero(is_edge)
+        return cls(edges[:-1], edges[1:] - edges[:-1])
 
     def __len__(self) -> int:
         return len(self.starts)

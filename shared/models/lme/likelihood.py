@@ -41,8 +41,8 @@ class Car1Rows(NamedTuple):
         white = columns.T.copy()
         products = self.cross_products(columns[:2].T, white)
         zz, zw, ww = products[..., :2].copy(), products[..., 2:].copy(), (white.T @ white)[2:, 2:]
-        inner, log_determinants = invert_small(factor.T @ zz @ factor + np.eye(2))
-        posterior = factor @ inner @ factor.T
+        inner, log_determinants = invert_small(_congruent(factor.T, zz) + np.eye(2))
+        posterior = _congruent(factor, inner)
         gram = ww - stacked(zw).T @ stacked(posterior @ zw)
         marginal = MarginalSums(gram, log_determinants.sum(), ww[-1, -1])
         return WhitenedSums(zz, zw, posterior, marginal, np.log(innovation).sum())
@@ -159,6 +159,12 @@ class Car1Likelihood:
         *sums, log_determinant = totals(blocks)
         best = RemlProfile.of(MarginalSums(*sums), len(self.visits) - len(self.least_squares))
         return replace(best, deviance=best.deviance + log_determinant)
+
+
+def _congruent(factor: Floats, matrices: Floats) -> Floats:
+    """L M L' for each M, in two large products and not two small ones for each."""
+    half = (stacked(matrices.mT) @ factor.T).reshape(matrices.shape).mT
+    return (stacked(half) @ factor.T).reshape(matrices.shape)
 
 
 def _factor(patterns: Floats, parameters: Floats) -> Floats:

@@ -155,7 +155,8 @@ def _report(output: Output[NormResult], selection: Selection) -> list[Section]:
         *([_on_bends(result)] if result.fitted.adjusted.curvature else []),
         Section(
             "Spread and normality by age",
-            _on_normality(result.cells),
+            _on_normality(result.cells)
+            + " The z-scores allow for their actual shape." * bool(result.fitted.adjusted.shape),
             figures=[rmse_drawing(result)],
             tables=[_worded(_cells(result))],
         ),
