@@ -141,15 +141,19 @@ def _pad(starts: Ints, sizes: Ints) -> _Padded:
 def find_suspects(model: GrowthModel, visits: Visits) -> Bools:
     """Each child's measurement, if any, that its others contradict under this model."""
     suspect = np.zeros(len(visits), bool)
-    for _, rows in visits.children.by_size(2**15):
-        flat, batch = visits.take(rows.ravel()), visits.take(rows)
-        mean_error = model.mean_error(flat)
-        mean_error = mean_error.reshape(*rows.shape, mean_error.shape[1])
-        within = model.covariance(batch, batch) + mean_error @ mean_error.mT
-        residual = model.residual(flat).reshape(rows.shape)
-        from_others = LeaveOneOut.of(within, model.noise_variance(batch), residual)
-        suspect[rows] = most_surprising(from_others, model.inflation)
+    for _, rows in visits.children.by_size(_BLOCK):
+        suspect[rows] = most_surprising(leave_one_out(model, visits.take(rows)), model.inflation)
     return suspect
+
+
+def leave_one_out(model: GrowthModel, batch: Visits) -> LeaveOneOut:
+    """Each visit of a batch (b, m) given its child's others, with the error of the fitted mean."""
+    shape = batch.child.shape
+    flat = batch.take(np.ones(shape, bool))
+    mean_error = model.mean_error(flat)
+    mean_error = mean_error.reshape(*shape, mean_error.shape[1])
+    within = model.covariance(batch, batch) + mean_error @ mean_error.mT
+    return LeaveOneOut.of(within, model.noise_variance(batch), model.residual(flat).reshape(shape))
 
 
 def _discounted_noise(

@@ -12,11 +12,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from auxo.shared.core.arrays import Bools, Floats, Ints
+from auxo.shared.models.conditional import leave_one_out
 from auxo.shared.models.model import GrowthModel
 from auxo.shared.models.visits import Visits
 from auxo.shared.tracking import HEIGHT, TRACKED, Yardstick, healthy_tracking
 
-_PAIRS_AT_ONCE = 2**15
+_PAIRS_AT_ONCE = 2**13
 _LEAST_GAP_YEARS = 0.5  # over less, a change is mostly the error of measuring
 _UNUSUAL_P = 0.003  # of one change, which is 3 SD for a Normal model
 _SETTLED_YEARS = 2.5  # before this, healthy children cross height centiles freely
@@ -50,9 +51,12 @@ def grows_unusually(
 
 
 def _largest(
-    size: Callable[[Visits, Visits], Floats], visits: Visits, latest: Ints, usable: Bools
+    size: Callable[[Visits], Floats], visits: Visits, latest: Ints, usable: Bools
 ) -> Floats:
-    """For each row in `latest`, the largest `size` of a change from a `usable` earlier visit."""
+    """For each row in `latest`, the largest `size` of a change from a `usable` earlier visit.
+
+    `size` takes a batch (n, 2) of earlier and later visits.
+    """
     counts = visits.children.position[latest]
     which = np.repeat(np.arange(len(latest)), counts)
     earlier = latest[which] - (counts.cumsum()[which] - np.arange(len(which)))
@@ -60,30 +64,19 @@ def _largest(
     pairs, largest = np.flatnonzero(apart & usable[earlier]), np.zeros(len(latest))
     for start in range(0, len(pairs), _PAIRS_AT_ONCE):
         some = pairs[start : start + _PAIRS_AT_ONCE]
-        sizes = size(visits.take(earlier[some]), visits.take(latest[which[some]]))
+        sizes = size(visits.take(np.column_stack([earlier[some], latest[which[some]]])))
         np.maximum.at(largest, which[some], sizes)
     return largest
 
 
-def _conditional_gain(model: GrowthModel, earlier: Visits, later: Visits) -> Floats:
+def _conditional_gain(model: GrowthModel, pairs: Visits) -> Floats:
     """The size of each later visit's z-score given one earlier visit, as in Cole (1995)."""
-    between = _paired_covariance(model, earlier, later)
-    before, after = (
-        _paired_covariance(model, at, at) + model.noise_variance(at) for at in (earlier, later)
-    )
-    error = model.residual(later) - between / before * model.residual(earlier)
-    z: Floats = error / np.sqrt(model.inflation * (after - between**2 / before))
-    return np.abs(z)
+    return np.asarray(np.abs(leave_one_out(model, pairs).z[:, 1]) / np.sqrt(model.inflation))
 
 
-def _paired_covariance(model: GrowthModel, left: Visits, right: Visits) -> Floats:
-    """Of each visit on the left with its own on the right, with the error of the fitted mean."""
-    own = model.covariance(left.take(np.s_[:, None]), right.take(np.s_[:, None]))[:, 0, 0]
-    return np.asarray(own + np.vecdot(model.mean_error(left), model.mean_error(right)))
-
-
-def _rise_z(earlier: Visits, later: Visits) -> Floats:
+def _rise_z(pairs: Visits) -> Floats:
     """Each rise in a height's tracking score, in SD of a healthy child's change."""
+    earlier, later = pairs.take(np.s_[:, 0]), pairs.take(np.s_[:, 1])
     if earlier.measure != TRACKED[HEIGHT]:
         return np.zeros(len(earlier))
     before, after = (

@@ -195,7 +195,7 @@ def test_every_model_converges_to_a_sane_curve(model, design):
 @pytest.mark.parametrize("model", ["lme", "fpca", "fcr"])
 def test_converges_on_uncleaned_routine_visits(real, model, measure):
     cohort = real_cohort(real, "terneuzen")
-    result = run_job("model", cohort, model=model, measure=measure).result
+    result = run_job("model", cohort, model=model, measure=measure, clean=False).result
     assert result.convergence.converged
     assert result.n + len(result.excluded) == len(cohort)
 

@@ -57,7 +57,7 @@ def test_slopes_that_are_linear_in_age_reach_the_scores(scans):
 def test_no_unit_or_origin_changes_a_score(scans, norm, unit, origin):
     changed = scans.assign(fat_percent=(scans.fat_percent + origin) * unit)
     found, expected = score(fit(changed), changed), score(norm, scans)
-    assert found.z.to_numpy() == pytest.approx(expected.z, abs=1e-7)
+    np.testing.assert_allclose(found.z, expected.z, rtol=0, atol=1e-7)
     assert list(map(list, found["flags"])) == list(map(list, expected["flags"]))
 
 
@@ -71,11 +71,12 @@ def test_scores_do_not_jump_on_a_birthday(norm, new_scans):
 def test_the_order_of_rows_and_covariates_changes_nothing(share_with_ids):
     scans = simulate_scans(400, visits=3).round({"age_years": 1, "spine_bmd": 2})
     scans["id"] = scans.id.where(scans.index < share_with_ids * len(scans))
-    first, second = fit(scans).result, fit(scans.sample(frac=1, random_state=0)).result
+    norm = fit(scans)
+    first, second = norm.result, fit(scans.sample(frac=1, random_state=0)).result
     for field in ("fitted", "models", "cells", "builds"):
         assert codec.to_json(getattr(first, field)) == codec.to_json(getattr(second, field))
     reordered = score(fit(scans, covariates=COVARIATES[::-1]), scans)
-    assert reordered.expected.to_numpy() == pytest.approx(score(fit(scans), scans).expected)
+    assert reordered.expected.to_numpy() == pytest.approx(score(norm, scans).expected)
 
 
 @pytest.mark.parametrize(

@@ -81,9 +81,9 @@ class GaussianProcess(GrowthModel):
         return self._design(at) @ self.curves.coefficients
 
     def covariance(self, left: Visits, right: Visits) -> Floats:
-        first, second = (self._points(self._spline_age(at), at.male) for at in (left, right))
-        total: Floats = np.sum([term for term, _ in first.terms(second)], axis=0)
-        return total
+        first = self._points(self._spline_age(left), left.male)
+        second = first if right is left else self._points(self._spline_age(right), right.male)
+        return np.asarray(sum(term for term, _ in first.terms(second)))
 
     def mean_error(self, at: Visits) -> Floats:
         return self._design(at) @ self.curves.error_factor
