@@ -6402,7 +6402,7 @@ components:
         `lower` and `upper` are the values that this build scores -2 and +2 at.'
       type: object
       required: [stratum, age_years, covariates, expected, sd, unadjusted_expected, unadjusted_sd, flags,
-        reason, message, lower, upper]
+        reason, message]
       properties:
         stratum:
           type: object
@@ -6482,7 +6482,7 @@ components:
     NormCurves:
       description: 'Per stratum, cubic B-splines in age: an intercept, a slope per term, and the log variance.'
       type: object
-      required: [centre, coefficients, log_variance, curvature, shape]
+      required: [centre, coefficients, log_variance, curvature]
       properties:
         centre: {$ref: '#/components/schemas/Numbers'}
         coefficients: {$ref: '#/components/schemas/Numbers'}

@@ -53,7 +53,7 @@ class Distribution:
         return self.mean + self.sd * self.errors.residual(z)
 
 
-@published_as("NormCurves")
+@published_as("NormCurves", later=["shape"])
 @dataclass(frozen=True)
 class NormCurves:
     """Per stratum, cubic B-splines in age: an intercept, a slope per term, and the log variance."""

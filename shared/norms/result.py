@@ -92,7 +92,7 @@ class NormCell:
     coefficients: list[NormCoefficient]
 
 
-@published_as("NormBuild")
+@published_as("NormBuild", later=["lower", "upper"])
 @dataclass(frozen=True)
 class NormBuild:
     """The mean and SD expected for one build, and those for its age and stratum alone.
