@@ -82,7 +82,7 @@ class HeightEstimate:
     message: str | None
 
 
-@published_as("AssessedChild")
+@published_as("AssessedChild", later=["subgroup"])
 @dataclass(frozen=True)
 class AssessedChild:
     """`age_years` and `date` are those of the latest visit. Kept columns follow.
