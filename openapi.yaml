@@ -5679,7 +5679,7 @@ components:
         Its columns are 28 fixed ages for girls, and the same for boys.'
       type: object
       required: [group, measure, n, children, youngest_years, oldest_years, widest_gap_years, skewness,
-        knots, power_share, early_births, subgroup, own_skew]
+        knots, power_share, early_births, subgroup]
       properties:
         group:
           type: [string, 'null']

@@ -36,7 +36,7 @@ _EARLY_BIRTHS = Notice(
 )
 
 
-@published_as("BayesCurves")
+@published_as("BayesCurves", later=["own_skew"])
 @dataclass(frozen=True)
 class BayesCurves(Extent):
     """A chart of a group, or of one of its classes, as departures from the baseline.
