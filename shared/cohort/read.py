@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auxo.shared.cohort.cells import TEXT, is_missing, is_number, text_offsets
-from auxo.shared.cohort.cohort import Cohort, Measurements, Origins
+from auxo.shared.cohort.cohort import Cohort, Measurements
 from auxo.shared.cohort.columns.ages import read_age, read_gestation, read_visit_dates
 from auxo.shared.cohort.columns.children import read_children, read_sex, rounded_ids
 from auxo.shared.cohort.columns.conventions import with_roles
@@ -21,17 +21,17 @@ from auxo.shared.cohort.columns.headers import READ_MEASURES
 from auxo.shared.cohort.columns.layout import ColumnLayout, layout_faults, layout_of, mapping_faults
 from auxo.shared.cohort.columns.measurements import (
     LongRows,
-    VisitIndex,
     list_measurements,
     merge_sizes,
     read_parents,
     read_sizes,
+    rows_without_sizes,
     stated_sizes,
-    why_bare,
-    with_bmi,
 )
-from auxo.shared.cohort.columns.plausibility import check_sizes, check_unread
+from auxo.shared.cohort.columns.pairing import VisitIndex, with_bmi
+from auxo.shared.cohort.columns.plausibility import check_sizes
 from auxo.shared.cohort.columns.quantities import MappedTable
+from auxo.shared.cohort.columns.unread import check_unread
 from auxo.shared.cohort.formats.columnar import from_frame
 from auxo.shared.cohort.formats.files import read_tables
 from auxo.shared.cohort.formats.joins import combine
@@ -42,6 +42,7 @@ from auxo.shared.cohort.formats.text_table import (
     from_records,
 )
 from auxo.shared.cohort.options import DEFAULTS, LIMITS, Column, ReadError, ReadOptions, some_of
+from auxo.shared.cohort.origins import Origins
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
 from auxo.shared.core.notices import Reasons
@@ -67,8 +68,8 @@ def read_files(
 ) -> Cohort:
     """One cohort from all the files, in any format. Messages and results give their `names`.
 
-    One that is read only `for_storage` takes half the memory: a list of `files` is emptied, and
-    the integers are too narrow to work on.
+    A cohort that is read `for_storage` takes half the memory. A list of `files` is then emptied,
+    and the cohort's indexes are narrow integers, which are fit to store but not to compute with.
     """
     files = files if for_storage and isinstance(files, list) else list(files)
     hashing = _started(partial(_sha256, iter(files.copy()), options), sum(map(len, files)) > 2**20)
@@ -177,7 +178,7 @@ def _check_lengths(table: MappedTable, limits: Limits) -> None:
 def _cohort(
     text: TextTable, table: MappedTable, layout: ColumnLayout, sha256: str, narrow: bool
 ) -> Cohort | None:
-    """None if the table has faults."""
+    """Each column's values and reasons; or None, if a whole column has a fault."""
     decimal_mark = next(iter(table.cells.values())).decimal_mark
     long = LongRows.of(table)
     indexing = _started(partial(read_children, table), table.rows > _MANY_ROWS)
@@ -215,7 +216,7 @@ def _cohort(
         age.usable,
         gestation.usable,
         reasons,
-        list_measurements(measures, why_bare(table, measures), reasons, narrow),
+        list_measurements(measures, rows_without_sizes(table, measures), reasons, narrow),
         pa.table(others),
         columns,
         [*text.notices, *layout.notices, *table.notices],

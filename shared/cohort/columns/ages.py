@@ -67,14 +67,15 @@ def read_age(
     if np.count_nonzero((age.values >= 0) & (age.values <= OLDEST_YEARS)) == table.rows:
         return age
     age = age.within(0, np.inf, _NEGATIVE).within(0, OLDEST_YEARS, _TOO_OLD)
-    return age.refusing(np.isnan(age.values), _MISSING)
+    return age.with_reason(np.isnan(age.values), _MISSING)
 
 
 def whole_steps(table: MappedTable, age: QuantityColumn, completed: bool = False) -> Floats | None:
-    """For each row, the years in the week, month or year of which its age is a whole number.
+    """For each row whose age is a whole number of weeks, months or years, that unit in years.
 
     It is 0 for an age in days, from dates, or from a column with fractions; None if all are such.
-    `completed` chooses the columns whose headers say so, and otherwise they are left out.
+    With `completed`, only the columns that are said to hold completed units count. Without it,
+    only the others do.
     """
     steps, columns = None, age.merged_from or (age,)
     for at, column in enumerate(columns):

@@ -27,24 +27,16 @@ from auxo.shared.cohort.columns.headers import (
     measure_named,
 )
 from auxo.shared.cohort.columns.layout import layout_of, mapped_roles, meaning_given
+from auxo.shared.cohort.columns.marks import answer, position_named
 from auxo.shared.cohort.units import NO_UNIT, fold
 
 Columns: TypeAlias = dict[str, Cells]  # by folded header
 Roles: TypeAlias = dict[str, str]  # by folded header
 
-_POSITIONS: dict[Position, str] = {  # folded; L and H are the WHO's length and height
-    "lying": "lying l length lyingdown laying recumbent supine recumbentlength supinelength"
-    " liegend couche allonge acostado liggend",
-    "standing": "standing h s height stand standingup upright standingheight stature stehend"
-    " debout depie staand",
-}
-_POSITION_NAMED = {word: each for each, words in _POSITIONS.items() for word in words.split()}
 _OF_MEASURING = re.compile("meas|method|pos|len|height")
 _ASKS_POSITION = re.compile(  # `standing` alone may be a motor milestone
     r"(is|was)?(child)?((measured)?(?P<lying>lying(down)?|recumbent|supine)|measuredstanding(up)?)"
 )
-_YES = {"y", "yes", "true", "1", "oui", "ja", "si", "sim"}
-_NO = {"n", "no", "false", "0", "non", "nein", "nee", "nao"}
 _WHO_SURVEY = {
     **dict.fromkeys(("height", "lenhei", "length"), "height_cm"),
     **dict.fromkeys(("head", "headc", "headcir", "hc"), "head_circumference_cm"),
@@ -63,10 +55,6 @@ _OMOP_UNITS = {  # by concept id
 }  # fmt: skip
 _NOT_OF_A_PERSON = ("studyid", "recordid", "identifier", "hospitalnumber", "hospitalno", "child")
 _MOST_NAMES = 5_000  # in a column that names what was measured
-
-
-def position_named(text: str) -> Position | None:
-    return _POSITION_NAMED.get(fold(text))
 
 
 def with_roles(columns: list[Cells], mapping: Mapping[str, str]) -> list[Cells]:
@@ -137,7 +125,7 @@ def _spells_out_positions(key: str, cells: Cells) -> bool:
     words = {
         fold(text) for text in cells.raw[:100].unique().to_pylist() if not is_missing(text or "")
     }
-    if not words or not words <= _POSITION_NAMED.keys():
+    if not words or not all(map(position_named, words)):
         return False
     return bool(words - {"l", "h", "s", "length", "height"} or _OF_MEASURING.search(key))
 
@@ -156,12 +144,6 @@ def _answered_positions(columns: list[Cells]) -> list[Cells]:
             column = replace(cells, raw=pa.array(said, pa.string()).take(codes), role="position")
             return [*columns[:at], column, *columns[at + 1 :]]
     return columns
-
-
-def answer(text: str) -> bool | None:
-    """Whether a cell says yes or no; None if it says neither."""
-    word = fold(text.removesuffix(".0"))
-    return True if word in _YES else False if word in _NO else None
 
 
 def _is_answer(text: str) -> bool:

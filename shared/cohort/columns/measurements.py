@@ -1,19 +1,16 @@
 """The measures in wide or long columns, with how they were taken, as one list of measurements."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from auxo.shared.cohort.cells import UNREADABLE, Cells, is_missing, missing_value
-from auxo.shared.cohort.cohort import Amounts, Measurements, Pairs, body_mass_index
+from auxo.shared.cohort.cells import UNREADABLE, missing_value
+from auxo.shared.cohort.cohort import Amounts, Measurements
 from auxo.shared.cohort.columns.ages import CHILDHOOD_YEARS
 from auxo.shared.cohort.columns.children import ChildIndex
-from auxo.shared.cohort.columns.conventions import answer, position_named
 from auxo.shared.cohort.columns.headers import (
     READ_MEASURES,
     Meaning,
@@ -21,7 +18,7 @@ from auxo.shared.cohort.columns.headers import (
     is_unmeasured,
     quantity_named,
 )
-from auxo.shared.cohort.columns.layout import ask_role
+from auxo.shared.cohort.columns.marks import by_position, read_marks
 from auxo.shared.cohort.columns.quantities import (
     MappedTable,
     QuantityColumn,
@@ -31,19 +28,13 @@ from auxo.shared.cohort.columns.quantities import (
 )
 from auxo.shared.cohort.measures import MEASURES
 from auxo.shared.cohort.options import some_of
-from auxo.shared.cohort.ordering import lexical_order, ranks
-from auxo.shared.cohort.units import BASE_UNITS, DAYS_PER_YEAR, PARENTS_HEIGHTS, fold
+from auxo.shared.cohort.units import BASE_UNITS, PARENTS_HEIGHTS
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.notices import Notice, Reasons
-from auxo.shared.numerics.runs import Runs
 
-_STANDING_FROM_YEARS = 730.5 / DAYS_PER_YEAR  # the WHO's standards are for length up to 730 days
 _PARENTS_CM = (100, 250)  # wide enough for a skeletal dysplasia, and not for inches or metres
 _PARENTS_SLACK_CM = 5  # between one child's rows: stated heights are often 2 inches out
-_DAYS_PER_LIFE = 50_000
 _BLOCK_ROWS = 2**14  # few enough for the processor's cache
-_SWOLLEN = re.compile(r"present|bilateral|mild|moderate|severe|\++|grade[123]")
-_NOT_SWOLLEN = ("absent", "none", "grade0")
 
 _NONE = Notice("no_measurement", "The row has no height, weight, BMI or other measure.")
 _UNKNOWN = Notice("unknown_measure", f"The measure must be one of: {', '.join(READ_MEASURES)}.")
@@ -142,13 +133,13 @@ def merge_sizes(
 
     It empties `sizes`.
     """
-    measures, marks = {}, _positions(table) | _oedema(table)
+    measures, marks = {}, read_marks(table)
     for name in list(sizes):
         columns = sizes.pop(name)
         measures[name] = merge(table, name, columns)
         if any(column.position for column in columns):
-            measures[name], marks = _by_position(table, measures[name], columns, age_years, marks)
-    return {name: _possible(column) for name, column in measures.items()}, marks
+            measures[name], marks = by_position(table, measures[name], columns, age_years, marks)
+    return {name: possible(column) for name, column in measures.items()}, marks
 
 
 def stated_sizes(table: MappedTable, reasons: Reasons) -> Reasons:
@@ -157,79 +148,6 @@ def stated_sizes(table: MappedTable, reasons: Reasons) -> Reasons:
         if cells.header.upper() == "VITAL_SOURCE" and cells.role is None:
             return reasons.add(cells.where(lambda text: text.upper() == "PR"), _STATED)
     return reasons
-
-
-def _by_position(
-    table: MappedTable,
-    height: QuantityColumn,
-    columns: list[QuantityColumn],
-    age_years: Floats,
-    marks: dict[str, Bools],
-) -> tuple[QuantityColumn, dict[str, Bools]]:
-    """A row with both a length and a height takes the one that is usual at its age."""
-    lying, standing = (
-        merge(table, "height", [each for each in columns if each.position == position]).values
-        for position in ("lying", "standing")
-    )
-    stands = np.isfinite(standing) & (~np.isfinite(lying) | (age_years >= _STANDING_FROM_YEARS))
-    lies = np.isfinite(lying) & ~stands
-    values = np.select([stands, lies], [standing, lying], height.values)
-    if "lying" in marks:  # a column of positions outweighs a header, but for a row with both
-        told = (marks["lying"] | marks["standing"]) & ~np.isfinite(lying + standing)
-        lies = np.where(told, marks["lying"], lies)
-        stands = np.where(told, marks["standing"], stands)
-    return replace(height, values=values), marks | {"lying": lies, "standing": stands}
-
-
-def _positions(table: MappedTable) -> dict[str, Bools]:
-    if not (cells := table.get("position")):
-        headers = ("position", "measure") if "height" in table.parts else ("position",)
-        coded = next((c for c in table.cells.values() if c.header.lower() in headers), None)
-        if coded and _is_unread_code(table, coded):
-            message = f"`{coded.header}` was not read: it should say `lying` or `standing`."
-            table.notices.append(Notice("column_not_understood", message))
-        return {}
-    lying = cells.where(lambda text: position_named(text) == "lying")
-    standing = cells.where(lambda text: position_named(text) == "standing")
-    _report_unread(table, cells, lying | standing, "`lying` or `standing`")
-    return {"lying": lying, "standing": standing}
-
-
-def _is_unread_code(table: MappedTable, cells: Cells) -> bool:
-    is_read = cells.header in table.options.columns or cells is table.get("measure")
-    return not is_read and len(cells.raw.unique()) <= 4
-
-
-def _oedema(table: MappedTable) -> dict[str, Bools]:
-    """2 is the WHO's code for no; but where something else says no, 2 and 3 are grades."""
-    if not (cells := table.get("oedema")):
-        return {}
-
-    def word(text: str) -> str:
-        return fold(text.removesuffix(".0")) or text
-
-    no = cells.where(lambda text: answer(text) is False or word(text) in _NOT_SWOLLEN)
-    yes = cells.where(lambda text: answer(text) or _SWOLLEN.fullmatch(word(text)))
-    if no.any():
-        yes |= cells.where(lambda text: word(text) in ("2", "3"))
-    else:
-        no = cells.where(lambda text: word(text) == "2")
-    _report_unread(table, cells, yes | no, "`yes` or `no`")
-    return {"oedema": yes}
-
-
-def _report_unread(table: MappedTable, cells: Cells, read: Bools, words: str) -> None:
-    unread = ~read & ~cells.where(is_missing)
-    if not unread.any():
-        return
-    seen = some_of(sorted(text[:20] for text in cells.take(unread).distinct()[0]), 10)
-    cause = f"`{cells.header}` holds {seen}, where it should say {words}."
-    if unread.sum() > read.sum() and len(cells.take(unread).distinct()[0]) > 1:
-        question = ask_role(cells.header, f"Is “{cells.header}” to be set aside?", [])
-        message = f"{cause} Correct it, or map it to `keep` in `columns`."
-        table.ask("unknown_codes", message, question, column=cells.header)
-    else:
-        table.notices.append(Notice("cells_not_understood", f"{cause} Those cells count as empty."))
 
 
 def read_parents(table: MappedTable, children: ChildIndex) -> dict[str, Amounts]:
@@ -244,98 +162,7 @@ def read_parents(table: MappedTable, children: ChildIndex) -> dict[str, Amounts]
     return parents
 
 
-@dataclass(frozen=True)
-class VisitIndex:
-    """Which rows are of one child on one day."""
-
-    visit: Ints  # (rows,) numbered from 0
-    sound: Bools  # (rows,) whether the row has no reason against it
-
-    @classmethod
-    def of(cls, children: ChildIndex, age_years: Floats, reasons: Reasons) -> "VisitIndex":
-        sound, key = reasons.ok, np.rint(age_years * DAYS_PER_YEAR).astype(np.int64)
-        key[~sound] = _DAYS_PER_LIFE - 1
-        key += children.child * _DAYS_PER_LIFE
-        return cls(ranks(len(key), [key.__getitem__]), sound)
-
-    def sharing(self, rows: Bools, among: Bools) -> Bools:
-        """Those rows, and the ones of `among` that are of the same visits."""
-        if not rows.any():
-            return rows
-        has_one = np.zeros(len(self.visit), bool)
-        has_one[self.visit[rows & self.sound]] = True
-        return rows | (among & has_one[self.visit])
-
-    def pair(self, height_cm: Floats, lone_weights: Bools) -> Pairs:
-        """Each row of a weight alone with its visit's height: the middle one, if it has several."""
-        middle = self._middle(np.flatnonzero(~np.isnan(height_cm) & self.sound), height_cm)
-        own, found = np.arange(len(self.visit)), middle.take(self.visit)
-        height_row = np.where(lone_weights & (found >= 0), found, own)
-        return Pairs(height_row, own, height_cm.take(height_row))
-
-    def _middle(self, rows: Ints, values: Floats) -> Ints:
-        """For each visit, which of `rows` has the lower median of its distinct values, or -1."""
-        middle, visits = np.full(len(self.visit), -1), self.visit.take(rows)
-        middle[visits] = rows
-        rows = rows[np.bincount(visits).take(visits) > 1]
-        keys = (self.visit[rows].__getitem__, values[rows].__getitem__)
-        order, is_new = lexical_order(len(rows), keys)
-        distinct = rows[order[is_new]]
-        runs = Runs.of(self.visit[distinct])
-        chosen = distinct[runs.starts + (runs.sizes - 1) // 2]
-        middle[self.visit[chosen]] = chosen
-        return middle
-
-
-def with_bmi(
-    measures: dict[str, QuantityColumn],
-    marks: dict[str, Bools],
-    visits: Callable[[], VisitIndex] | None,
-    sources: pa.Table | None,
-) -> tuple[dict[str, QuantityColumn], dict[str, Bools], Pairs | None]:
-    """With a BMI on the row of each weight that has a height, unless one was recorded with it.
-
-    `visits` is None where no child has two rows. `sources` gives the rows on which the reader of
-    FHIR has already derived a BMI.
-    """
-    if "height" not in measures or "weight" not in measures:
-        return measures, marks, None
-    height, weight = measures["height"].usable, measures["weight"].usable
-    no_height, no_weight = (np.isnan(measures[name].values) for name in ("height", "weight"))
-    given = measures.get("bmi")
-    recorded = ~np.isnan(given.values) if given else np.zeros(len(height), bool)
-    pairs, derived = None, np.zeros(len(height), bool)
-    if visits and np.count_nonzero(no_height > no_weight) and (no_weight > no_height).any():
-        days = visits()
-        pairs = days.pair(height, no_height & ~no_weight)
-        recorded = days.sharing(recorded, no_height & ~np.isnan(pairs.height_cm))
-        derived = _add_sources(pairs, sources)
-        height = pairs.height_cm
-        marks = marks | {at: marks[at][pairs.height_row] for at in marks.keys() - {"oedema"}}
-        marks |= {"oedema": days.sharing(marks["oedema"], days.sound)} if "oedema" in marks else {}
-    bmi = body_mass_index(height, weight)
-    derived |= ~recorded & ~np.isnan(bmi)
-    if given:
-        given = replace(given, values=np.where(derived & ~recorded, bmi, given.values))
-    elif np.count_nonzero(derived):
-        given = QuantityColumn("bmi", "bmi", BASE_UNITS["bmi"], bmi, Reasons.none(len(bmi)))
-    measures = measures | ({"bmi": _possible(given)} if given else {})
-    return measures, marks | {"derived_bmi": derived}, pairs
-
-
-def _add_sources(pairs: Pairs, sources: pa.Table | None) -> Bools:
-    """Note where FHIR's derived BMIs come from, and give their rows."""
-    if sources is None:
-        return np.zeros(len(pairs.height_row), bool)
-    to_height, to_weight = (sources[name].fill_null(0).to_numpy() for name in ("height", "weight"))
-    rows = np.flatnonzero(to_weight)
-    pairs.height_row[rows], pairs.weight_row[rows] = rows + to_height[rows], rows + to_weight[rows]
-    pairs.height_cm[rows] = pairs.height_cm[pairs.height_row[rows]]
-    derived: Bools = to_weight != 0
-    return derived
-
-
-def why_bare(table: MappedTable, measures: dict[str, QuantityColumn]) -> Amounts | None:
+def rows_without_sizes(table: MappedTable, measures: dict[str, QuantityColumn]) -> Amounts | None:
     """An entry with a reason for each row that has no measurement, if there are such rows."""
     empty = [np.isnan(column.values) for column in measures.values()]
     bare = reduce(np.logical_and, empty) if empty else np.ones(table.rows, bool)
@@ -393,7 +220,8 @@ def _filled_cells(grid: Floats, codes: Ints, row_type: type) -> tuple[Ints, Ints
     return rows, coded, values[:count] if 2 * count > grid.size else values[:count].copy()
 
 
-def _possible(column: QuantityColumn) -> QuantityColumn:
+def possible(column: QuantityColumn) -> QuantityColumn:
+    """With a reason for each value that no body can have."""
     return column.within(*MEASURES[column.quantity].possible, _impossible(column.quantity))
 
 

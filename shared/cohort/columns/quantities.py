@@ -93,7 +93,7 @@ class QuantityColumn:
         reasons = self.reasons.add(np.isinf(self.values), unreadable_number(self.header))
         return replace(self, reasons=reasons.add(outside, reason))
 
-    def refusing(self, where: Bools, reason: Notice) -> "QuantityColumn":
+    def with_reason(self, where: Bools, reason: Notice) -> "QuantityColumn":
         return replace(self, reasons=self.reasons.add(where, reason))
 
     @property
@@ -217,7 +217,7 @@ def _fill(fine: QuantityColumn, coarse: QuantityColumn) -> QuantityColumn:
     if empty.all():
         filled = replace(filled, header=coarse.header, unit=coarse.unit)
     message = f"`{fine.header}` and `{coarse.header}` disagree."
-    return filled.refusing(_disagree(fine, coarse), Notice("conflicting_values", message))
+    return filled.with_reason(_disagree(fine, coarse), Notice("conflicting_values", message))
 
 
 def _disagree(fine: QuantityColumn, coarse: QuantityColumn) -> Bools:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from auxo.shared.cohort.cells import TEXT, end_to_end
 from auxo.shared.cohort.columns.headers import meaning
 from auxo.shared.cohort.columns.layout import OF_A_CHILD
-from auxo.shared.cohort.formats.fhir_resources import ResourceFile
+from auxo.shared.cohort.formats.fhir_export import ResourceFile
 from auxo.shared.cohort.formats.text_table import (
     RECORDS_PER_BATCH,
     RecordBatches,

@@ -11,27 +11,28 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.cells import read_amount
-from auxo.shared.cohort.cohort import Origins, body_mass_index
+from auxo.shared.cohort.cohort import body_mass_index
 from auxo.shared.cohort.columns.ages import CHILDHOOD_YEARS
 from auxo.shared.cohort.columns.headers import CODES, UNMEASURED, Meaning, Position
-from auxo.shared.cohort.formats.fhir_resources import (
+from auxo.shared.cohort.formats.fhir_export import Export, Located, ResourceFile
+from auxo.shared.cohort.formats.fhir_patients import (
     UNKNOWN_MODIFIER,
+    PatientIndex,
+    Person,
+    person_of,
+)
+from auxo.shared.cohort.formats.fhir_resources import (
     Coded,
     Component,
     Concept,
-    Export,
     Identity,
-    Located,
     Observation,
     Patient,
-    PatientIndex,
-    Person,
-    ResourceFile,
-    person_of,
 )
 from auxo.shared.cohort.formats.text_table import RecordBatches, TextTable, cell_text, from_records
 from auxo.shared.cohort.measures import MEASURES
 from auxo.shared.cohort.options import Question, ReadError, ReadOptions, some_of
+from auxo.shared.cohort.origins import Origins
 from auxo.shared.cohort.units import NO_UNIT, unit_named
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits

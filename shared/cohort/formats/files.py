@@ -18,7 +18,7 @@ from auxo.shared.cohort.formats import fhir
 from auxo.shared.cohort.formats.columnar import read_parquet, read_statistical, statistical_format
 from auxo.shared.cohort.formats.delimited import delimited_rows, read_delimited
 from auxo.shared.cohort.formats.documents import read_json, without_nan
-from auxo.shared.cohort.formats.fhir_resources import ResourceFile
+from auxo.shared.cohort.formats.fhir_export import ResourceFile
 from auxo.shared.cohort.formats.text_table import TextTable, check_share, check_size
 from auxo.shared.cohort.formats.workbook import XLS, is_workbook, open_workbook, read_workbook
 from auxo.shared.cohort.options import DEFAULTS, LIMITS, ReadError, ReadOptions

@@ -39,7 +39,7 @@ class HeaderRow:
 
 
 def find_header_row(sample: Sequence[Row], options: ReadOptions) -> HeaderRow:
-    """The headers are the first of the rows that look most like headers."""
+    """The row with the most recognised headers, or else the most words; the first, on a tie."""
     rows = [[cell.strip() for cell in row] for row in sample] + [[]]
     if options.header_row:
         at = min(options.header_row, len(rows)) - 1

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
-from auxo.shared.cohort.cohort import Origins
 from auxo.shared.cohort.columns.children import sex_named
 from auxo.shared.cohort.columns.headers import IGNORE, KEEP, meaning
 from auxo.shared.cohort.columns.layout import OF_A_CHILD, OF_SIZES, layout_of
@@ -22,6 +21,7 @@ from auxo.shared.cohort.formats.text_table import (
     distinct_names,
 )
 from auxo.shared.cohort.options import some_of
+from auxo.shared.cohort.origins import Origins
 from auxo.shared.cohort.units import fold
 from auxo.shared.core.arrays import Bools
 from auxo.shared.core.limits import Limits

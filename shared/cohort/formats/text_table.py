@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
-from auxo.shared.cohort.cohort import Origins
 from auxo.shared.cohort.options import DecimalMark
+from auxo.shared.cohort.origins import Origins
 from auxo.shared.core.arrays import Ints
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import LimitError, Limits
@@ -77,7 +77,7 @@ def check_size(rows: int, columns: int, limits: Limits) -> None:
 
 
 def check_text(size: int, limits: Limits) -> None:
-    """`size` is the bytes of a table that was unpacked or joined. No CSV file's can be more."""
+    """A table that was unpacked or joined may take as many bytes as the largest CSV file's can."""
     check_share(size, "bytes once unpacked as a table of text", 1 / 2, limits)
 
 
