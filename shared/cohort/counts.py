@@ -37,17 +37,21 @@ class CohortCounts:
         found = cohort.measurements
         seen = np.zeros((3, int(cohort.child.max(initial=0)) + 1), bool)
         girls, boys, anyone = seen
-        girls[cohort.child[cohort.male == 0]] = boys[cohort.child[cohort.male == 1]] = True
+        girls[cohort.child[cohort.male == 0]] = True
+        boys[cohort.child[cohort.male == 1]] = True
         anyone[cohort.child] = True
-        own = ((name, found.measure == at) for at, name in enumerate(cohort.measure_names))
-        ok = found.reasons.ok
+        usable = {}
+        for at, name in enumerate(cohort.measure_names):
+            if (own := found.measure == at).any():
+                own &= found.reasons.ok if found.reasons.known else True
+                usable[name] = int(np.count_nonzero(own))
         return cls(
             len(cohort),
             int(np.count_nonzero(anyone)),
             int(np.count_nonzero(boys & ~girls)),
             int(np.count_nonzero(girls & ~boys)),
-            {name: int(np.count_nonzero(rows & ok)) for name, rows in own if rows.any()},
-            sorted(_unusable(cohort), key=lambda each: -each.count),
+            usable,
+            sorted(_unusable(cohort), key=lambda each: -each.count) if found.reasons.known else [],
         )
 
     def sentences(self) -> Iterator[str]:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import TEXT, is_missing, is_number, text_offsets
+from auxo.shared.cohort.cells import TEXT, is_missing, is_number, return_memory, text_offsets
 from auxo.shared.cohort.cohort import Cohort, Measurements
 from auxo.shared.cohort.columns.ages import read_age, read_gestation, read_visit_dates
 from auxo.shared.cohort.columns.children import read_children, read_sex, rounded_ids
@@ -54,7 +54,7 @@ T = TypeVar("T")
 _JSON = msgspec.json.Encoder(enc_hook=str)
 _SAMPLE_CELLS = 50
 _BYTES_PER_MEASUREMENT = 12  # its value and its row
-_MANY_ROWS = 50_000
+_THREADED_ROWS = range(50_000, 2_000_000)  # fewer are soon read, and more need the memory
 _COPIED_PARTS = ("id", "source_id", "date", "birth_date", "sex")  # into results or messages
 _LATER_OPTIONS = ("ages", "fhir_incomplete")  # hashed only if set, so that no older hash changes
 
@@ -150,6 +150,7 @@ def _read(
     if not text.rows:
         empty = InputError("empty_table", "The table is empty: it has no rows of data.")
         raise _refusal([empty], text.origin, layout, files)
+    return_memory(text.rows)
     _check_lengths(table, limits)
     sizes = text.rows * len(layout.parts.keys() & READ_MEASURES)
     check_share(sizes, "cells of measurements", _BYTES_PER_MEASUREMENT, limits)
@@ -181,7 +182,7 @@ def _cohort(
     """Each column's values and reasons; or None, if a whole column has a fault."""
     decimal_mark = next(iter(table.cells.values())).decimal_mark
     long = LongRows.of(table)
-    indexing = _started(partial(read_children, table), table.rows > _MANY_ROWS)
+    indexing = _started(partial(read_children, table), table.rows in _THREADED_ROWS)
     of_sizes = replace(table, faults=[])  # so that a refusal lists their faults after the others
     sizes, children = read_sizes(of_sizes, long), indexing()
     male, against_sex = read_sex(table, children)
@@ -197,8 +198,7 @@ def _cohort(
         return None
     reasons = stated_sizes(table, rounded_ids(children, text.reasons)).merge(against_sex)
     reasons = reasons.merge(age.reasons).merge(gestation.reasons)
-    table.release("age")
-    table.release("sex")
+    table.release("age", "sex", "gestation", "birth_date")
     visits = (
         partial(VisitIndex.of, children, age.values, reasons)
         if children.count < table.rows
@@ -209,6 +209,8 @@ def _cohort(
     others = {name: table.take_text(name) for name in layout.kept}
     others |= {part: days.iso for part, days in dates.items()}
     others |= {"source_id": table["source_id"].text} if "source_id" in table.parts else {}
+    bare = rows_without_sizes(table, measures)
+    table.release(*table.parts)
     return Cohort(
         children.ids,
         children.child,
@@ -216,7 +218,7 @@ def _cohort(
         age.usable,
         gestation.usable,
         reasons,
-        list_measurements(measures, rows_without_sizes(table, measures), reasons, narrow),
+        list_measurements(measures, bare, reasons, narrow),
         pa.table(others),
         columns,
         [*text.notices, *layout.notices, *table.notices],

@@ -145,7 +145,7 @@ def _sizes_for_age(
     if not (usual := MEASURES[column.quantity].usual):
         return None
     rows = np.flatnonzero(np.isfinite(column.values) & np.isfinite(age.values))
-    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    rows = rows[:: len(rows) // _MOST_ROWS + 1].copy()  # a view would hold them all
     weeks = np.where(gestation.reasons.index[rows] < 0, gestation.values[rows], np.nan)
     early_years = _early_years(weeks)
     return SizesForAge(column, usual, rows, column.values[rows], age.values[rows], early_years)

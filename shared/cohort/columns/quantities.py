@@ -47,16 +47,16 @@ class MappedTable:
     def __getitem__(self, part: str) -> Cells:
         return self.cells[self.parts[part][0].name]
 
-    def release(self, part: str) -> None:
-        """Let go of the text of a part that has been read, which in a large table is much."""
-        for column in self.parts.get(part, ()):
-            del self.cells[column.name]
-        return_memory()
+    def release(self, *parts: str) -> None:
+        """Let go of the text of parts that have been read, which in a large table is much."""
+        for column in (column for part in parts for column in self.parts.get(part, ())):
+            self.cells.pop(column.name, None)
+        return_memory(self.rows)
 
     def take_text(self, header: str) -> pa.Array:
         """The trimmed text of a column, which leaves the table so as not to be held twice."""
         text = self.cells.pop(header).text
-        return_memory()
+        return_memory(self.rows)
         return text
 
     def ask(self, code: str, message: str, *questions: Question, column: str) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
+from auxo.shared.cohort.cells import TEXT, Cells, end_to_end, return_memory
 from auxo.shared.cohort.columns.dates import from_epoch
 from auxo.shared.cohort.columns.headers import READ_MEASURES, meaning
 from auxo.shared.cohort.formats.text_table import TextTable, cell_text, check_size, check_text
@@ -85,6 +85,7 @@ def _flat_columns(
                 check_text(size + _unpacked_bytes(column), limits)
                 own.append(_as_text(column))
                 size += own[-1].nbytes
+            return_memory()
         check_text(size, limits)
         yield from ((name, end_to_end(own)) for own in texts)
 

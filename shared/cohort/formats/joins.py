@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
+from auxo.shared.cohort.cells import TEXT, Cells, end_to_end, return_memory
 from auxo.shared.cohort.columns.children import sex_named
 from auxo.shared.cohort.columns.headers import IGNORE, KEEP, meaning
 from auxo.shared.cohort.columns.layout import OF_A_CHILD, OF_SIZES, layout_of
@@ -116,7 +116,7 @@ def _names_children_of(table: TextTable, visits: list[TextTable], parts: set[str
     ids = column_for(table, "id")
     if not parts & OF_A_CHILD and len(ids.drop_null().unique()) < table.rows:
         return False
-    return any(pc.is_in(ids, column_for(each, "id")).true_count for each in visits)
+    return any(pc.is_in(column_for(each, "id"), ids).true_count for each in visits)
 
 
 def _lists_children(own: set[str], parts: list[set[str]], visits: list[int]) -> bool:
@@ -198,6 +198,7 @@ def _beside(visits: TextTable, patients: TextTable, limits: Limits) -> TextTable
     for key, cells in _details(patients):
         raw, differ = _looked_up(cells, known, ids, limits, size)
         size += raw.nbytes
+        return_memory()
         if key[0].startswith(_NOT_TO_DIFFER):
             conflicts |= np.asarray(differ)
         own = columns.get(key)
@@ -210,7 +211,7 @@ def _beside(visits: TextTable, patients: TextTable, limits: Limits) -> TextTable
     reasons = visits.reasons.add(np.asarray(absent), UNKNOWN_PATIENT)
     joined = replace(joined, reasons=reasons.add(conflicts, CONFLICTING_PATIENT))
     joined = joined.noting(*patients.notices)
-    if unseen := pc.is_in(known.drop_null().unique(), ids).false_count:
+    if unseen := pc.is_in(known.drop_null().unique(), ids.unique()).false_count:
         message = f"{unseen} patient(s) in the table of patients have no visit."
         return joined.noting(Notice("patients_without_visits", message))
     return joined
