@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import Any
 
 import msgspec
 from flask import Response, request
@@ -84,23 +85,7 @@ class DeleteQuery(Schema):
 def upload_dataset(call: Call) -> Response:
     """The body is a file, or several as a form. The format is told from the content."""
     once = call.idempotency()
-    record = call.account.datasets.admit(once)
-    if not record:
-        cohort = _read(call)
-        counts = asdict(CohortCounts.of(cohort))
-        summary = {
-            **{name: count for name, count in counts.items() if name != "rows"},
-            "measures": list(counts["usable"]),
-            "columns": cohort.columns,
-            "notices": cohort.notices,
-        }
-        facts = {
-            "label": call.query["label"] or call.upload.name[:MAX_LABEL_CHARACTERS] or None,
-            "rows": len(cohort),
-            "summary": codec.to_json(summary).decode(),
-            "lifetime_ms": lifetime_ms(call.query),
-        }
-        record = call.account.datasets.create(facts, {"cohort": archive.pack(cohort)}, once)
+    record = call.account.datasets.admit(once) or call.account.datasets.create(*_packed(call), once)
     call.audit["id"] = record.id
     return as_json(_shown(call, record), 201, Location=f"/v1/datasets/{record.id}")
 
@@ -120,6 +105,22 @@ def delete_dataset(call: Call, id: str) -> Response:
     """Its rows are erased once no unfinished job needs them. The results of its jobs stay."""
     call.audit["jobs"] = call.account.datasets.delete(id, with_jobs=call.query["jobs"])
     return no_content()
+
+
+def _packed(call: Call) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The facts and the bytes to store. The cohort itself is freed before they are sent."""
+    cohort = _read(call)
+    summary = asdict(CohortCounts.of(cohort))
+    rows = summary.pop("rows")
+    summary |= {"measures": list(summary["usable"])}
+    summary |= {"columns": cohort.columns, "notices": cohort.notices}
+    facts = {
+        "label": call.query["label"] or call.upload.name[:MAX_LABEL_CHARACTERS] or None,
+        "rows": rows,
+        "summary": codec.to_json(summary).decode(),
+        "lifetime_ms": lifetime_ms(call.query),
+    }
+    return facts, {"cohort": archive.pack(cohort)}
 
 
 def _read(call: Call) -> Cohort:

@@ -35,11 +35,9 @@ class CohortCounts:
     @classmethod
     def of(cls, cohort: Cohort) -> "CohortCounts":
         found = cohort.measurements
-        seen = np.zeros((3, int(cohort.child.max(initial=0)) + 1), bool)
-        girls, boys, anyone = seen
-        girls[cohort.child[cohort.male == 0]] = True
-        boys[cohort.child[cohort.male == 1]] = True
-        anyone[cohort.child] = True
+        sexes = np.zeros((3, int(cohort.child.max(initial=0)) + 1), bool)
+        sexes[(cohort.male != 0).view(np.int8) + np.isnan(cohort.male), cohort.child] = True
+        girls, boys, unknown = sexes
         usable = {}
         for at, name in enumerate(cohort.measure_names):
             if (own := found.measure == at).any():
@@ -47,7 +45,7 @@ class CohortCounts:
                 usable[name] = int(np.count_nonzero(own))
         return cls(
             len(cohort),
-            int(np.count_nonzero(anyone)),
+            int(np.count_nonzero(girls | boys | unknown)),
             int(np.count_nonzero(boys & ~girls)),
             int(np.count_nonzero(girls & ~boys)),
             usable,

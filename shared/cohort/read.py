@@ -28,7 +28,7 @@ from auxo.shared.cohort.columns.measurements import (
     rows_without_sizes,
     stated_sizes,
 )
-from auxo.shared.cohort.columns.pairing import VisitIndex, with_bmi
+from auxo.shared.cohort.columns.pairing import with_bmi
 from auxo.shared.cohort.columns.plausibility import check_sizes
 from auxo.shared.cohort.columns.quantities import MappedTable
 from auxo.shared.cohort.columns.unread import check_unread
@@ -199,12 +199,9 @@ def _cohort(
     reasons = stated_sizes(table, rounded_ids(children, text.reasons)).merge(against_sex)
     reasons = reasons.merge(age.reasons).merge(gestation.reasons)
     table.release("age", "sex", "gestation", "birth_date")
-    visits = (
-        partial(VisitIndex.of, children, age.values, reasons)
-        if children.count < table.rows
-        else None
-    )
-    measures, marks, pairs = with_bmi(measures, marks, visits, text.links)
+    measures, marks, pairs = with_bmi(measures, marks, children, age.values, reasons, text.links)
+    if narrow:
+        children = replace(children, child=children.child.astype(np.int32))
     columns = _with_numeric(layout, table)
     others = {name: table.take_text(name) for name in layout.kept}
     others |= {part: days.iso for part, days in dates.items()}
@@ -216,7 +213,7 @@ def _cohort(
         children.child,
         male,
         age.usable,
-        gestation.usable,
+        gestation.usable if narrow else gestation.usable.copy(),
         reasons,
         list_measurements(measures, bare, reasons, narrow),
         pa.table(others),

@@ -191,8 +191,9 @@ def list_measurements(
     codes: Any = np.array(list(columns), np.int8 if narrow else np.int64)
     grid = np.stack([columns.pop(code).values for code in list(columns)], axis=1)
     row, measure, value = _filled_cells(grid, codes, np.int32 if narrow else np.int64)
-    index: Any = np.full(len(row), -1, np.int16 if narrow else np.int64)
     known = against_rows.known
+    most_reasons = len(known) + sum(len(each.known) for each in against_cells.values())
+    index: Any = np.full(len(row), -1, np.min_scalar_type(-most_reasons - 1) if narrow else int)
     for code, reasons in against_cells.items():
         entries = measure == code
         own = reasons.index[row[entries]]
@@ -208,10 +209,13 @@ def list_measurements(
 
 def _filled_cells(grid: Floats, codes: Ints, row_type: type) -> tuple[Ints, Ints, Floats]:
     """The row, code and value of each cell that is not NaN. The values overwrite the grid."""
-    count = grid.size - np.count_nonzero(np.isnan(grid))
+    starts = range(0, len(grid), _BLOCK_ROWS)
+    count = grid.size - sum(
+        np.count_nonzero(np.isnan(grid[at : at + _BLOCK_ROWS])) for at in starts
+    )
     rows: Ints = np.empty(count, row_type)
     coded, values, done = np.empty(count, codes.dtype), grid.ravel(), 0
-    for start in range(0, len(grid), _BLOCK_ROWS):
+    for start in starts:
         block = grid[start : start + _BLOCK_ROWS].ravel()
         (cells,) = (~np.isnan(block)).nonzero()
         row, own = cells // len(codes), slice(done, done + len(cells))

@@ -1,6 +1,5 @@
 """Which height goes with each weight, and the BMI that the two give."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,13 +66,14 @@ class VisitIndex:
 def with_bmi(
     measures: dict[str, QuantityColumn],
     marks: dict[str, Bools],
-    visits: Callable[[], VisitIndex] | None,
+    children: ChildIndex,
+    age_years: Floats,
+    against_rows: Reasons,
     sources: pa.Table | None,
 ) -> tuple[dict[str, QuantityColumn], dict[str, Bools], Pairs | None]:
     """With a BMI on the row of each weight that has a height, unless one was recorded with it.
 
-    `visits` is None where no child has two rows. `sources` gives the rows on which the reader of
-    FHIR has already derived a BMI.
+    `sources` gives the rows on which the reader of FHIR has already derived a BMI.
     """
     if "height" not in measures or "weight" not in measures:
         return measures, marks, None
@@ -82,8 +82,9 @@ def with_bmi(
     given = measures.get("bmi")
     recorded = ~np.isnan(given.values) if given else np.zeros(len(height), bool)
     pairs, derived = None, np.zeros(len(height), bool)
-    if visits and np.count_nonzero(no_height > no_weight) and (no_weight > no_height).any():
-        days = visits()
+    may_pair = children.count < len(height)
+    if may_pair and np.count_nonzero(no_height > no_weight) and (no_weight > no_height).any():
+        days = VisitIndex.of(children, age_years, against_rows)
         pairs = days.pair(height, no_height & ~no_weight)
         recorded = days.sharing(recorded, no_height & ~np.isnan(pairs.height_cm))
         derived = _add_sources(pairs, sources)

@@ -70,7 +70,7 @@ class MappedTable:
             self.faults.append(error)
 
     def unknown(self, quantity: str) -> "QuantityColumn":
-        values = np.full(self.rows, np.nan)
+        values = np.broadcast_to(np.nan, self.rows)
         return QuantityColumn("", quantity, BASE_UNITS[quantity], values, self.no_reasons)
 
 

@@ -60,7 +60,9 @@ class _Finding:
     value: str | None
     unit: str | None
     time: str
-    found: Located
+    file: str | None
+    line: int
+    url: str = ""  # the Observation's full URL, if it has one
     source_id: str | None = None
     status: str = "final"
     reason: Notice | None = None
@@ -73,20 +75,18 @@ class _Finding:
         return read_amount(self.value or "", "point", self.meaning.part, unit)
 
 
-def read_resources(
-    files: Sequence[ResourceFile], options: ReadOptions, limits: Limits
-) -> TextTable:
-    """A row for each usable Observation, then one for each day's derived BMI."""
+def read_resources(files: list[ResourceFile], options: ReadOptions, limits: Limits) -> TextTable:
+    """A row for each usable Observation, then one for each day's derived BMI.
+
+    It empties `files`, so that their bytes are freed once the values have been found.
+    """
     export = Export.of(files, limits)
     notices = list(_completeness(export, options))
     left_out = defaultdict[str, Counter[str]](Counter)  # by the notice that will name them
     findings = list(_current(export, left_out))
-    unread = {kind[:40]: len(own) for kind, own in export.by_type.items() if kind not in _READ}
-    if unread:
-        kinds = some_of(
-            [f"{kind} ({count})" for kind, count in sorted(unread.items())], _MOST_CODES
-        )
-        notices.append(Notice("other_resources", f"These resources were not needed: {kinds}."))
+    notices += _other_resources(export)
+    files.clear()
+    del export
     usable = _with_usable_status(findings, options.fhir_statuses)
     notices += [*_status_notices(findings, usable), *_left_out_notices(left_out)]
     measured = [finding for finding in usable if finding.meaning.part != "gestation"]
@@ -114,6 +114,13 @@ def _completeness(export: Export, options: ReadOptions) -> Iterator[Notice]:
         yield Notice("deletions_not_applied", message)
 
 
+def _other_resources(export: Export) -> Iterator[Notice]:
+    unread = {kind[:40]: len(own) for kind, own in export.by_type.items() if kind not in _READ}
+    if kinds := [f"{kind} ({count})" for kind, count in sorted(unread.items())]:
+        message = f"These resources were not needed: {some_of(kinds, _MOST_CODES)}."
+        yield Notice("other_resources", message)
+
+
 def _current(export: Export, left_out: dict[str, Counter[str]]) -> Iterator[_Finding]:
     """An Observation that several files hold counts once, as its last version.
 
@@ -121,7 +128,7 @@ def _current(export: Export, left_out: dict[str, Counter[str]]) -> Iterator[_Fin
     was moved from the one to the other.
     """
     patients, latest = PatientIndex(export), Counter[str]()
-    current = dict[tuple[str, str | int], tuple[_Finding, ...]]()
+    current = dict[tuple[str, str | int], tuple[Located, tuple[_Finding, ...]]]()
     for place, found in enumerate(export.by_type["Observation"]):
         if not (each := _of_growth(found, left_out)):
             continue
@@ -132,13 +139,14 @@ def _current(export: Export, left_out: dict[str, Counter[str]]) -> Iterator[_Fin
             continue
         key = person.id, each.id or place
         held = current.get(key)  # parsed again if need be, as few have a second copy
-        if not held or _supersedes(each, held[0].found.parse(Observation)):
-            current[key] = tuple(_findings(each, found, person))
-            export.hold(max(len(current[key]) - 1, 0))  # its components
+        if not held or _supersedes(each, held[0].parse(Observation)):
+            own = tuple(_findings(each, found, person))
+            current[key] = found, own
+            export.hold(len(own[1:]))  # its components
         if found.url and (number := each.meta.version[1]):
             latest[found.url] = max(latest[found.url], number)
-    for own in current.values():
-        yield from (f for f in own if not 0 < f.version < latest[f.found.url])
+    for _, own in current.values():
+        yield from (f for f in own if not 0 < f.version < latest[f.url])
 
 
 def _of_growth(found: Located, left_out: dict[str, Counter[str]]) -> Observation | None:
@@ -205,8 +213,9 @@ def _findings(each: Observation, found: Located, person: Person) -> Iterator[_Fi
             reason = person.reason or (UNKNOWN_MODIFIER if is_modified else None)
             value, unit = (text and intern(text) for text in _value(part, meaning))
             yield _Finding(
-                person, meaning, value, unit, time, found, each.id, status, reason, version=version
-            )
+                person, meaning, value, unit, time, found.file.name, found.line, found.url,
+                each.id, status, reason, version=version,
+            )  # fmt: skip
 
 
 def _meaning(concept: Concept, posture: list[str | None]) -> Meaning | None:
@@ -288,7 +297,8 @@ def _derived_bmis(findings: list[_Finding]) -> Iterator[_Finding]:
     for pair in map(sources.__getitem__, sorted(sources, key=when)):
         height, weight = (findings[row] for row in pair)
         bmi = str(body_mass_index(height.amount, weight.amount))
-        yield _Finding(weight.person, _BMI, bmi, None, weight.time, weight.found, sources=pair)
+        place = weight.time, weight.file, weight.line
+        yield _Finding(weight.person, _BMI, bmi, None, *place, sources=pair)
 
 
 def _gestations(findings: list[_Finding]) -> dict[str, _Finding]:
@@ -332,9 +342,9 @@ def _table(findings: list[_Finding], gestations: dict[str, _Finding], limits: Li
     table = from_records(RecordBatches.of(findings).map(partial(_row, gestations)), None, limits)
     known = tuple(dict.fromkeys(each.reason for each in findings if each.reason))
     index = np.array([known.index(each.reason) if each.reason else -1 for each in findings])
-    names = {name: at for at, name in enumerate(dict.fromkeys(f.found.file.name for f in findings))}
-    files = np.array([names[each.found.file.name] for each in findings])
-    origin = Origins.of(list(names), files, np.array([each.found.line for each in findings]))
+    names = {name: at for at, name in enumerate(dict.fromkeys(f.file for f in findings))}
+    files = np.array([names[each.file] for each in findings])
+    origin = Origins.of(list(names), files, np.array([each.line for each in findings]))
     pairs = (each.sources or (row, row) for row, each in enumerate(findings))
     rows = np.fromiter(chain.from_iterable(pairs), np.int64).reshape(-1, 2)
     links = {
@@ -348,7 +358,7 @@ def _table(findings: list[_Finding], gestations: dict[str, _Finding], limits: Li
 
 def _source_url(finding: _Finding) -> str | None:
     """Needed only for an Observation that has no id."""
-    return None if finding.source_id or finding.sources else finding.found.url or None
+    return None if finding.source_id else finding.url or None
 
 
 def _row(gestations: dict[str, _Finding], finding: _Finding) -> dict[str, str | None]:

@@ -80,6 +80,7 @@ def read_tables(
                 found = _read(file, options, limits)
                 if isinstance(found, ResourceFile):
                     resources.append(found)
+                    del found  # or the last file would outlive its reading
                     continue
                 tables += [table.in_file(file.name) for table in found]
                 rows += sum(table.rows for table in found)
