@@ -180,7 +180,7 @@ def _tidied(raw: pa.Array) -> pa.Array:
     """The same array, if no cell changes."""
     if not text_bytes(raw).translate(None, _PLAIN_BYTES):
         return raw
-    text = pc.utf8_trim_whitespace(raw)
+    text = pc.utf8_trim_whitespace(pc.ascii_rtrim(raw, "\0"))  # some exports pad with NUL
     if (accented := pc.invert(pc.string_is_ascii(text)).fill_null(False)).true_count:
         distinct, codes = Cells("", text.filter(accented)).distinct()
         composed = [unicodedata.normalize("NFC", each).replace("\xa0", " ") for each in distinct]

@@ -259,3 +259,8 @@ def test_a_cell_reads_alike_in_a_short_column_and_a_long_one(cells, column):
     rows = [{"id": cell, "sex": "F", "age_years": 5, column: cell} for cell in cells]
     few, many = (read_rows(rows * times, ReadOptions(check_units=False)) for times in (1, 40))
     assert entries(many) == entries(few) * 40
+
+
+def test_an_id_that_is_padded_with_nul_is_the_same_child():
+    rows = [{"id": id, "sex": "F", "age_years": 5.5, "height_cm": 110} for id in ("a", "a\0\0")]
+    assert read_rows(rows).ids.to_pylist() == ["a", "a"]

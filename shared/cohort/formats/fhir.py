@@ -117,7 +117,9 @@ def _completeness(export: Export, options: ReadOptions) -> Iterator[Notice]:
 def _other_resources(export: Export) -> Iterator[Notice]:
     unread = {kind[:40]: len(own) for kind, own in export.by_type.items() if kind not in _READ}
     if kinds := [f"{kind} ({count})" for kind, count in sorted(unread.items())]:
-        message = f"These resources were not needed: {some_of(kinds, _MOST_CODES)}."
+        message = (
+            f"Only a Patient or an Observation is read, and not: {some_of(kinds, _MOST_CODES)}."
+        )
         yield Notice("other_resources", message)
 
 
