@@ -13,7 +13,7 @@ import numpy as np
 from auxo.shared.models.visits import Visits
 
 T = TypeVar("T", bound=tuple[Any, ...])
-_MOST_KEPT_BYTES = 2**30  # a quarter of what one part of a job may use by default
+_MOST_KEPT_BYTES = 768 * 2**20  # leaves room for 5 million rows in a part of 4 GiB
 
 
 class Blockwise(Generic[T]):

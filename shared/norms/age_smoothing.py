@@ -13,7 +13,7 @@ from auxo.shared.numerics.convergence import Convergence
 from auxo.shared.numerics.splines import SplineBasis
 
 _LEAST_SMOOTHING = 1e-6  # at zero the spline interpolates, but is undefined across an empty year
-_BLOCK = 2**15  # rows evaluated at a time, which bounds the memory
+BLOCK_ROWS = 2**15  # rows evaluated at a time, which bounds the memory
 _LEVELLING = 1e-10  # makes the curve flat where the data are all of one age
 _DEPENDENT = 1e-8  # a column with less than this share of its own lies in the earlier ones' span
 _VARIANCE_PENALTY = 100.0  # as if the log variance bent by about 0.1 a year per year
@@ -61,8 +61,8 @@ class AgeGrid:
         """Of splines (curves, basis size, k), each row's own `curve` at its age: shape (k, n)."""
         columns = coefficients.reshape(-1, coefficients.shape[-1]).T
         values = np.empty((len(columns), len(curve)))
-        for start in range(0, len(curve), _BLOCK):
-            rows = np.s_[start : start + _BLOCK]
+        for start in range(0, len(curve), BLOCK_ROWS):
+            rows = np.s_[start : start + BLOCK_ROWS]
             first, splines = self.basis.local(age_years[rows])
             places = (curve[rows] * self.basis.size + first)[:, None] + np.arange(4)
             values[:, rows] = [np.einsum("ij,ij->i", each[places], splines) for each in columns]

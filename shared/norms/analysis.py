@@ -13,6 +13,7 @@ from auxo.shared.core.errors import InputError
 from auxo.shared.core.limits import Limits
 from auxo.shared.core.notices import Notice
 from auxo.shared.norms.age_cells import FOLDS, ROWS_PER_PARAMETER, NormSample, Predictors
+from auxo.shared.norms.age_smoothing import BLOCK_ROWS
 from auxo.shared.norms.evidence import (
     describe_builds,
     describe_cells,
@@ -59,8 +60,7 @@ def fit_norm(samples: NormSelection, options: NormOptions) -> NormResult:
     unadjusted, second = _shaped(plain, plain, options)
     adjusted, first = (unadjusted, second) if fit is plain else _shaped(fit, plain, options)
     norm = _norm(samples.outcome, fit, plain, adjusted, unadjusted)
-    where = own.layout.grid, own.layout.stratum, own.predictors.age_years
-    z = adjusted.distribution(*where, fit.moments, plain.moments).z(own.outcome)
+    z = _own_scores(adjusted, fit, plain)
     cells = describe_cells(norm, fit, plain, z)
     builds = _given_builds(options, own) if options.builds else typical_builds(own)
     convergence = Convergence.of_all([first, second])
@@ -97,6 +97,16 @@ def _shaped(fit: NormFit, plain: NormFit, options: NormOptions) -> tuple[NormCur
     shape, search = fit_shape(fit.sample, fit.held_out / fit.moments[1], build)
     searches = [fit.convergence, search] if shape else [fit.convergence]
     return replace(fit.curves, shape=shape), Convergence.of_all(searches)
+
+
+def _own_scores(curves: NormCurves, fit: NormFit, plain: NormFit) -> Floats:
+    """The z-scores of the rows that were fitted, a block at a time to bound the memory."""
+    sample, layout, z = fit.sample, fit.sample.layout, np.empty(len(fit.sample))
+    for rows in (np.s_[start : start + BLOCK_ROWS] for start in range(0, len(z), BLOCK_ROWS)):
+        where = layout.grid, layout.stratum[rows], sample.predictors.age_years[rows]
+        expected = curves.distribution(*where, fit.moments[:, rows], plain.moments[:, rows])
+        z[rows] = expected.z(sample.outcome[rows])
+    return z
 
 
 def _norm(
