@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from auxo.shared.charts.baseline_scores import BaselineScores
 from auxo.shared.cohort.cohort import SEXES, Sex
-from auxo.shared.core.arrays import Floats
+from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.core.notices import Notice
 from auxo.shared.references.reference import Coverage
 from auxo.shared.references.table import LmsReference
@@ -163,18 +163,23 @@ class Extent:
             )
 
 
-def extents(scores: BaselineScores, z: Floats) -> list[list[Any]]:
-    """The fields of each chart's `Extent` from `n` on, as columns. `z` is on the chart."""
+def extents(scores: BaselineScores, z: Floats, counted: Bools | bool = True) -> list[list[Any]]:
+    """The fields of each chart's `Extent` from `n` on, as columns.
+
+    `z` is on the chart, and the skewness is that of the `counted` rows.
+    """
     charts, ages = scores.charts, scores.age_years[scores.by_age]
     gaps = np.diff(ages, prepend=0.0) * (charts.position > 0)
     widest = charts.max(gaps)
     ends = charts.max(np.where(gaps == widest[charts.index], ages, -np.inf))
-    centred = z - (charts.sum(z) / charts.sizes)[charts.index]
-    squares = centred * centred
-    variance = np.maximum(charts.sum(squares) / charts.sizes, 1e-6)
+    weights = counted * np.ones(len(z))
+    weights /= np.maximum(charts.sum(weights), 1)[charts.index]
+    centred = z - charts.sum(weights * z)[charts.index]
+    squares = weights * centred * centred
+    variance = np.maximum(charts.sum(squares), 1e-6)
     columns = (
         scores.rows_by_sex, scores.children_by_sex, scores.youngest, scores.oldest,
         np.column_stack([ends - widest, ends]),
-        charts.sum(squares * centred) / charts.sizes / variance**1.5,
+        charts.sum(squares * centred) / variance**1.5,
     )  # fmt: skip
     return [column.tolist() for column in columns]

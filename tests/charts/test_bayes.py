@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, skew
 
 from auxo.shared.charts import grouping
 from auxo.shared.charts.bayes import whitening
@@ -206,6 +206,15 @@ def test_no_skewed_centile_falls(own_skew):
     fitted = fit(table.assign(id=range(len(table)))).fitted
     skewed = [replace(one, own_skew=own_skew) for one in fitted.bayes]
     assert disorders.faults(replace(fitted, bayes=skewed)) == []
+
+
+def test_newborns_of_unknown_gestation_neither_show_nor_swell_a_skew():
+    found = simulate.samples(1, 300)
+    ages = np.where(found.child < 200, found.age_years / 40, 1 + found.age_years)
+    table = simulate.frame(replace(found, age_years=ages, z=np.exp(found.z / 5) * 5 - 5))
+    done = run_job("chart", read(table))
+    older = done.tables["points"].to_pandas().query("corrected_age_years > 0.5")
+    assert done.result.fitted.bayes[0].skewness == pytest.approx(skew(older.z.clip(-4, 4)))
 
 
 def test_classes_that_lie_apart_skew_their_gene_and_not_themselves():

@@ -127,7 +127,7 @@ def _finish(
     z = found.lms.z(sample.value)
     groups, measures, subgroups = zip(*keys, strict=True)
     columns: list[Iterable[Any]] = [
-        groups, measures, *extents(scores, np.clip(z, -4, 4) * rows.can_show_skew),
+        groups, measures, *extents(scores, np.clip(z, -4, 4), rows.can_show_skew),
         stack.knots.swapaxes(0, 1), stack.power_share.tolist(),
         (posterior.early_births >= 1).tolist(), subgroups, stack.own_skew.tolist(),
     ]  # fmt: skip
