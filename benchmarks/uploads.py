@@ -22,6 +22,7 @@ from benchmarks.caller import Caller, serving
 from benchmarks.isolation import gunicorn_memory
 from benchmarks.measure import Figure
 from benchmarks.scale import as_csv, visits
+from tests.cohort import simulate
 from tests.cohort.reading import workbook
 from tests.servers import KEYS
 
@@ -48,6 +49,7 @@ def _send(caller: Caller, files: list[bytes]) -> None:
     headers = {"Authorization": f"Bearer {KEYS['ada']}"}
     answer = requests.post(f"{caller.service.url}/v1/datasets", headers=headers, **body)
     assert answer.ok, answer.text
+    assert answer.json()["rows"] > 60_000
 
 
 @cache
@@ -60,9 +62,19 @@ def _cut(lines: bytes, size: int = MOST_BYTES) -> bytes:
 
 
 @cache
-def _long_csv() -> bytes:
+def _full_csv() -> bytes:
     """The most rows and the most bytes at once."""
     return _cut(as_csv(_visits().assign(clinic="Klinik på Nørre Allé")))
+
+
+def _long_csv() -> bytes:
+    """A row for each size, with dates and units, in no order."""
+    days = "date32[pyarrow]"
+    frame = simulate.visits(MOST_ROWS // 20, 10).astype({"birth_date": days, "date": days})
+    frame = frame.rename(columns={"height_cm": "height", "weight_kg": "weight"})
+    frame = frame.melt(["id", "sex", "birth_date", "date"], ["height", "weight"], "measure")
+    frame["unit"] = np.where(frame.measure == "height", "cm", "kg")
+    return _cut(as_csv(frame.sample(frac=1, random_state=0)).replace(b'"', b""))
 
 
 def _wide_csv() -> bytes:
@@ -132,13 +144,14 @@ def _parquet() -> bytes:
 
 
 def _sas_transport() -> bytes:
-    """The format counts no rows, so the same ones are repeated."""
+    """The same rows over and over, under a header that counts them all."""
     frame = _visits()[:10_000].assign(id=lambda rows: rows.id.str.zfill(8), sex="female  ")
     with tempfile.TemporaryDirectory() as folder:
         pyreadstat.write_xport(frame, f"{folder}/data", file_format_version=8)
         data = Path(folder, "data").read_bytes()
     start = data.index(frame.id[0].encode())
-    return data[:start] + data[start:] * (MOST_ROWS // len(frame))
+    header = data[:start].replace(b"%15d" % len(frame), b"%15d" % MOST_ROWS)
+    return header + data[start:] * (MOST_ROWS // len(frame))
 
 
 def _joined() -> list[bytes]:
@@ -151,11 +164,12 @@ def _joined() -> list[bytes]:
 
 
 UPLOADS: dict[str, Callable[[], list[bytes]]] = {
-    "csv": lambda: [_long_csv()],
+    "csv": lambda: [_full_csv()],
+    "long_csv": lambda: [_long_csv()],
     "wide_csv": lambda: [_wide_csv()],
     "ragged_csv": lambda: [_ragged_csv()],
-    "gzip": lambda: [gzip.compress(_long_csv(), compresslevel=0)],
-    "zip": lambda: [_zipped([("visits.csv", _long_csv())], zipfile.ZIP_STORED)],
+    "gzip": lambda: [gzip.compress(_full_csv(), compresslevel=0)],
+    "zip": lambda: [_zipped([("visits.csv", _full_csv())], zipfile.ZIP_STORED)],
     "joined_files": _joined,
     "json_array": lambda: [_json_array()],
     "fhir_ndjson": lambda: ["\n".join(_resources(padding=265)).encode()],

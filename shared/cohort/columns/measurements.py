@@ -189,7 +189,9 @@ def list_measurements(
     columns |= {-1: bare} if bare else {}
     against_cells = {code: each.reasons for code, each in columns.items() if each.reasons.known}
     codes: Any = np.array(list(columns), np.int8 if narrow else np.int64)
-    grid = np.stack([columns.pop(code).values for code in list(columns)], axis=1)
+    grid = np.empty((len(against_rows.index), len(codes)))
+    for at, code in enumerate(list(columns)):
+        grid[:, at] = columns.pop(code).values
     row, measure, value = _filled_cells(grid, codes, np.int32 if narrow else np.int64)
     known = against_rows.known
     most_reasons = len(known) + sum(len(each.known) for each in against_cells.values())

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from auxo.shared.cohort.cells import (
+    FEW_CELLS,
     UNREADABLE,
     Cells,
     is_number,
@@ -49,8 +50,11 @@ class MappedTable:
 
     def release(self, *parts: str) -> None:
         """Let go of the text of parts that have been read, which in a large table is much."""
-        for column in (column for part in parts for column in self.parts.get(part, ())):
-            self.cells.pop(column.name, None)
+        if self.rows <= FEW_CELLS:
+            return
+        for part in parts:
+            for column in self.parts.get(part, ()):
+                self.cells.pop(column.name, None)
         return_memory(self.rows)
 
     def take_text(self, header: str) -> pa.Array:
@@ -70,7 +74,8 @@ class MappedTable:
             self.faults.append(error)
 
     def unknown(self, quantity: str) -> "QuantityColumn":
-        values = np.broadcast_to(np.nan, self.rows)
+        """A column of NaN, which takes no memory."""
+        values: Floats = np.ndarray(self.rows, buffer=np.array(np.nan), strides=(0,))
         return QuantityColumn("", quantity, BASE_UNITS[quantity], values, self.no_reasons)
 
 

@@ -116,7 +116,7 @@ def read_statistical(data: bytes, mark: DecimalMark | None, limits: Limits) -> T
     _check_rows(about.number_rows or 0, len(headers), row_bytes, limits)
     step = min(_BATCH_BYTES, limits.max_body_bytes or _BATCH_BYTES) // row_bytes + 1
     chunks, rows, size = [list[pa.Array]() for _ in headers], 0, 0
-    while rows % step == 0 and rows != (about.number_rows or -1):
+    while rows % step == 0:
         _, frame = _pyreadstat(data, row_offset=rows, row_limit=step)
         if frame.empty:
             break

@@ -183,6 +183,8 @@ def _as_utf8(data: bytes, encoding: str | None, limits: Limits) -> bytes:
 
 
 def _is_utf8(data: bytes) -> bool:
+    if data.isascii():
+        return True
     ends = pa.array([0, len(data)]).buffers()[1]
     try:
         pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data)).validate(full=True)

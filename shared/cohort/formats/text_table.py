@@ -136,7 +136,7 @@ def from_records(records: RecordBatches, mark: DecimalMark | None, limits: Limit
 def _keys(batch: Sequence[Any], start: int) -> Iterable[str]:
     keys: dict[str, Any] = {}
     for row, record in enumerate(batch, start + 1):
-        if not isinstance(record, dict | Mapping):
+        if not isinstance(record, (dict, Mapping)):
             message = f'Row {row} is not an object, such as {{"sex": "F", "age_years": 4}}.'
             raise InputError("invalid_row", message, row=row)
         keys.update(record)
