@@ -36,11 +36,16 @@ _OBSERVATION = (
 
 
 def figures() -> Iterator[Figure]:
-    for name in filter(None, os.environ.get("UPLOADS", ",".join(UPLOADS)).split(",")):
-        files = UPLOADS[name]()
-        what = f"uploading {sum(map(len, files)) / 2**20:.0f} MB, {name.replace('_', ' ')}"
-        with serving(workers=1) as caller:
-            yield from gunicorn_memory(caller, lambda c, w=what, f=files: {w: partial(_send, c, f)})
+    """One service takes them all, so that what an upload leaves behind counts against the next."""
+    with serving(workers=1) as caller:
+        for name in os.environ.get("UPLOADS", ",".join(UPLOADS)).split(","):
+            yield from gunicorn_memory(caller, partial(_upload, name))
+
+
+def _upload(name: str, caller: Caller) -> dict[str, Callable[[], object]]:
+    files = UPLOADS[name]()
+    what = f"uploading {sum(map(len, files)) / 2**20:.0f} MB, {name.replace('_', ' ')}"
+    return {what: partial(_send, caller, files)}
 
 
 def _send(caller: Caller, files: list[bytes]) -> None:

@@ -19,6 +19,7 @@ from auxo.service.routes.listing import (
     moment,
     page,
 )
+from auxo.shared.cohort.cells import return_memory
 from auxo.shared.cohort.cohort import Cohort, Column
 from auxo.shared.cohort.counts import CohortCounts, Unusable
 from auxo.shared.cohort.read import read_files
@@ -86,6 +87,7 @@ def upload_dataset(call: Call) -> Response:
     """The body is a file, or several as a form. The format is told from the content."""
     once = call.idempotency()
     record = call.account.datasets.admit(once) or call.account.datasets.create(*_packed(call), once)
+    return_memory(record.rows)
     call.audit["id"] = record.id
     return as_json(_shown(call, record), 201, Location=f"/v1/datasets/{record.id}")
 

@@ -39,8 +39,9 @@ def lexical_order(count: int, keys: Iterable[Key]) -> tuple[Ints, Bools]:
                 break
             is_alone = is_new & np.append(is_new[1:], True)
             tied = np.flatnonzero(~is_alone) if is_alone.any() else slice(None)
-        values = _unsigned(key(order[tied] if number else tied))
-        order[tied], is_new[tied] = _within_runs(order[tied], values, is_new[tied])
+        items = order[tied]
+        is_new[tied] = _sort_runs(items, _unsigned(key(items if number else tied)), is_new[tied])
+        order[tied] = items
     return order, is_new
 
 
@@ -93,35 +94,37 @@ def _unsigned(values: NDArray[Any]) -> NDArray[np.uint64]:
     return (bits ^ ((bits >> 63) | -(2**63))).view(np.uint64)
 
 
-def _within_runs(items: Ints, values: NDArray[np.uint64], is_new: Bools) -> tuple[Ints, Bools]:
-    """Sort each run of items by its values, and start a new run wherever the value changes."""
+def _sort_runs(items: Ints, values: NDArray[np.uint64], is_new: Bools) -> Bools:
+    """Sort each run of items by its values, in place. New runs start wherever the value changes."""
     unread_bits = 64
     while falls := np.count_nonzero((values[1:] < values[:-1]) > is_new[1:]):
-        run = is_new.cumsum(dtype=np.uint64) if is_new[1:].any() else None
-        if len(items) < _FEW_ITEMS or (run is None and falls < len(items) / 100):
-            moved = np.lexsort((values,) if run is None else (values, run))
+        if len(items) < _FEW_ITEMS:
+            moved = np.lexsort((values, is_new.cumsum()))
+        elif falls < len(items) / 100 and not is_new[1:].any():
+            moved = values.argsort(kind="stable")  # which is quick on a few sorted stretches
         else:
             unread_bits = min(unread_bits, int(values.max() ^ values.min()).bit_length())
-            moved, is_new, unread_bits = _by_next_digit(values, run, unread_bits)
-        items, values = items.take(moved), values.take(moved)
+            moved, is_new, unread_bits = _by_next_digit(values, is_new, unread_bits)
+        items[:] = items.take(moved)
+        values = values.take(moved)
+        del moved
     is_new[1:] |= values[1:] != values[:-1]
-    return items, is_new
+    return is_new
 
 
 def _by_next_digit(
-    values: NDArray[np.uint64], run: NDArray[np.uint64] | None, unread_bits: int
+    values: NDArray[np.uint64], is_new: Bools, unread_bits: int
 ) -> tuple[Ints, Bools, int]:
     """The order by run and by as many more bits as fit, the new runs, and the bits still unread."""
-    place_bits = len(values).bit_length()
-    run_bits = 0 if run is None else int(run[-1]).bit_length()
+    place_bits, run_bits = len(values).bit_length(), int(np.count_nonzero(is_new[1:])).bit_length()
     digit_bits = min(unread_bits, 64 - place_bits - run_bits)
     packed = values >> np.uint64(unread_bits - digit_bits)
     packed &= np.uint64(2**digit_bits - 1)
-    if run is not None:
-        packed |= run << np.uint64(digit_bits)
+    if run_bits:
+        packed[1:] |= is_new[1:].cumsum(dtype=np.uint64) << np.uint64(digit_bits)
     packed <<= np.uint64(place_bits)
     packed |= np.arange(len(values), dtype=np.uint64)
     packed.sort()
-    moved = packed.view(np.int64) & (2**place_bits - 1)
-    packed >>= np.uint64(place_bits)
-    return moved, np.append(True, packed[1:] != packed[:-1]), unread_bits - digit_bits
+    is_new = np.append(True, (packed[1:] ^ packed[:-1]) >= 2**place_bits)
+    packed &= np.uint64(2**place_bits - 1)
+    return packed.view(np.int64), is_new, unread_bits - digit_bits

@@ -109,7 +109,8 @@ def empty_cohort() -> Cohort:
 def _started(work: Callable[[], T], is_long: bool) -> Callable[[], T]:
     """A way to get the result. Long work, which lets go of the GIL, starts on another thread."""
     if not is_long:
-        return work
+        done = work()
+        return lambda: done
     pool = ThreadPoolExecutor(1)
     future = pool.submit(work)
     pool.shutdown(wait=False)
@@ -185,10 +186,13 @@ def _cohort(
     indexing = _started(partial(read_children, table), table.rows in _THREADED_ROWS)
     of_sizes = replace(table, faults=[])  # so that a refusal lists their faults after the others
     sizes, children = read_sizes(of_sizes, long), indexing()
+    del indexing
     male, against_sex = read_sex(table, children)
     dates = read_visit_dates(table)
     age = read_age(table, dates, children, long.at_birth)
     gestation = read_gestation(table, children, long.gestations(table, age.values))
+    iso_dates = {part: dates.pop(part).iso for part in list(dates)}
+    table.release("value", "unit")
     table.faults.extend(of_sizes.faults)
     measures, marks = merge_sizes(table, sizes, age.values)
     parents = read_parents(table, children)
@@ -204,7 +208,7 @@ def _cohort(
         children = replace(children, child=children.child.astype(np.int32))
     columns = _with_numeric(layout, table)
     others = {name: table.take_text(name) for name in layout.kept}
-    others |= {part: days.iso for part, days in dates.items()}
+    others |= iso_dates
     others |= {"source_id": table["source_id"].text} if "source_id" in table.parts else {}
     bare = rows_without_sizes(table, measures)
     table.release(*table.parts)

@@ -60,14 +60,14 @@ class ChildIndex:
     def given_once(self, values: Floats, empty: Bools, table: MappedTable) -> Floats:
         """Fill the empty rows from the child's own, unless a child has the value at two visits.
 
-        REDCap writes sex and birth date so: at enrolment, and not at the visits. An exact copy
-        of a row is not another visit.
+        REDCap writes sex and birth date so: at enrolment, and not at the visits.
         """
         given = np.flatnonzero(~empty)
         one = np.zeros(self.count, np.int64)
         one[self.child[given]] = given
         other = one[self.child[given]]
-        texts = (cells.raw for cells in table.cells.values())
+        times = (column for part in ("age", "date") for column in table.parts.get(part, ()))
+        texts = (table.cells[column.name].raw for column in times)
         is_once = all(raw.take(given).equals(raw.take(other)) for raw in texts)
         return self.least(values) if is_once else values
 

@@ -201,9 +201,9 @@ def list_measurements(
         own = reasons.index[row[entries]]
         index[entries] = np.where(own < 0, -1, own + len(known))
         known += reasons.known
-    if against_rows.known:
-        spoilt = np.flatnonzero(~against_rows.ok[row])
-        index[spoilt] = against_rows.index[row[spoilt]]
+    for start in range(0, len(row), _BLOCK_ROWS) if against_rows.known else ():
+        own = against_rows.index.take(row[start : start + _BLOCK_ROWS])
+        np.copyto(index[start : start + _BLOCK_ROWS], own, "unsafe", where=own >= 0)
     if known:
         value[np.isinf(value)] = np.nan
     return Measurements(row, measure, value, Reasons(index, known))

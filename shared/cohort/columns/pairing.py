@@ -44,9 +44,12 @@ class VisitIndex:
 
     def pair(self, height_cm: Floats, lone_weights: Bools) -> Pairs:
         """Each row of a weight alone with its visit's height: the middle one, if it has several."""
-        middle = self._middle(np.flatnonzero(~np.isnan(height_cm) & self.sound), height_cm)
-        own, found = np.arange(len(self.visit)), middle.take(self.visit)
-        height_row = np.where(lone_weights & (found >= 0), found, own)
+        heights = np.flatnonzero(~np.isnan(height_cm) & self.sound)
+        height_row, own = (
+            self._middle(heights, height_cm).take(self.visit),
+            np.arange(len(self.visit)),
+        )
+        np.copyto(height_row, own, where=~lone_weights | (height_row < 0))
         return Pairs(height_row, own, height_cm.take(height_row))
 
     def _middle(self, rows: Ints, values: Floats) -> Ints:

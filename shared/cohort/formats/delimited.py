@@ -88,6 +88,8 @@ def _arrow_chunks(
                 own.append(column)
             return_memory()
     except pa.ArrowInvalid:
+        chunks.clear()
+        return_memory(rows)
         return None
     return chunks
 
