@@ -1,7 +1,7 @@
 """python -m tests.lowest_versions [PYTEST OPTIONS]: the tests, on the oldest libraries allowed.
 
 Each dependency in pyproject.toml is installed at its lower bound, in .tools/lowest. The tests of
-the page, the packaging and the generated clients are left out, as they use other tools.
+the packaging are left out, as they install their own versions.
 """
 
 import re
@@ -12,8 +12,6 @@ import tomllib
 from tests.servers import ROOT
 
 FOLDER = ROOT / ".tools/lowest"
-TEST_TOOLS = ["hypothesis", "openpyxl", "pytest", "requests"]
-LEFT_OUT = ["page", "clients", "test_packaging.py", "service/test_spec.py"]
 
 
 def lowest_pins():
@@ -24,9 +22,9 @@ def lowest_pins():
 def main():
     subprocess.run([sys.executable, "-m", "venv", FOLDER], check=True)
     install = [FOLDER / "bin/pip", "install", "--quiet", "--only-binary", "numpy,scipy,pandas"]
-    subprocess.run([*install, *lowest_pins(), *TEST_TOOLS, "--editable", ROOT], check=True)
-    ignored = [f"--ignore=tests/{name}" for name in LEFT_OUT]
-    return subprocess.run([FOLDER / "bin/pytest", *ignored, *sys.argv[1:]], cwd=ROOT).returncode
+    subprocess.run([*install, *lowest_pins(), "--editable", f"{ROOT}[dev]"], check=True)
+    tests = [FOLDER / "bin/pytest", "--ignore=tests/test_packaging.py", *sys.argv[1:]]
+    return subprocess.run(tests, cwd=ROOT).returncode
 
 
 if __name__ == "__main__":
