@@ -9,9 +9,9 @@ from auxo.shared.charts.lms.centile_curves import (
     MIN_ROWS,
     LmsCurves,
     LmsFit,
-    fit_lms,
+    fit_and_score,
 )
-from auxo.shared.charts.lms.gross_errors import is_gross, is_gross_on
+from auxo.shared.charts.lms.gross_errors import is_gross
 from auxo.shared.charts.lmsz.procedure import lmsz_for_comparison
 from auxo.shared.charts.options import ChartOptions
 from auxo.shared.charts.results import Chart, ChartPiece, LmsSummary
@@ -24,7 +24,6 @@ from auxo.shared.core.notices import Notice, Reasons
 from auxo.shared.core.results import ExcludedRow
 from auxo.shared.numerics.runs import Runs
 from auxo.shared.references.gestation import corrected_age
-from auxo.shared.references.lms import LMS
 from auxo.shared.references.table import LmsReference
 
 _NOTHING = Notice("too_few_rows", "There is no usable measurement.")
@@ -45,7 +44,7 @@ def fit_lms_charts(batch: ChartBatch, baseline: LmsReference, options: ChartOpti
     causes = [OUTLIER]
     for chart, sex, every in _by_sex(found):
         try:
-            fit, at, lms = _fit(found, age_years, every, bool(options.clean))
+            fit, at, own_z = _fit(found, age_years, every, bool(options.clean))
         except FitError as error:
             why[every] = len(causes)
             causes.append(Notice(error.code, f"{_NAMES[sex]}: {error.message}"))
@@ -54,7 +53,7 @@ def fit_lms_charts(batch: ChartBatch, baseline: LmsReference, options: ChartOpti
             why[every], why[at] = causes.index(OUTLIER), -1
             children = len(Runs.of(found.child[at]))
             fits[chart].append(LmsCurves(*batch.grouping.key(chart), sex, children, fit))
-            z[at] = lms.z(found.value[at])
+            z[at] = own_z
     batch = batch.without_any(Reasons(why, tuple(causes)))
     excluded, kept = batch.excluded(), why < 0
     return ChartPiece(
@@ -66,16 +65,14 @@ def fit_lms_charts(batch: ChartBatch, baseline: LmsReference, options: ChartOpti
     )
 
 
-def _fit(found: Observations, age_years: Floats, at: Ints, clean: bool) -> tuple[LmsFit, Ints, LMS]:
-    """One sex's fit, the places of the observations that it kept, and its L, M and S at those."""
+def _fit(
+    found: Observations, age_years: Floats, at: Ints, clean: bool
+) -> tuple[LmsFit, Ints, Floats]:
+    """One sex's fit, the places of the observations that it kept, and their z on it."""
     if clean and len(at) >= MIN_ROWS:
         at = at[~is_gross(age_years[at], found.value[at])]
-    while True:
-        fit = fit_lms(age_years[at], found.value[at], Runs.of(found.child[at]).index)
-        lms = fit.segment.at(age_years[at])
-        if not clean or not (gross := is_gross_on(lms, found.value[at])).any():
-            return fit, at, lms
-        at = at[~gross]
+    fit, z = fit_and_score(age_years[at], found.value[at], Runs.of(found.child[at]).index, clean)
+    return fit, at[np.isfinite(z)], z[np.isfinite(z)]
 
 
 def _by_sex(found: Observations) -> list[tuple[int, Sex, Ints]]:

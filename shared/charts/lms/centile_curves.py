@@ -23,6 +23,7 @@ from auxo.shared.charts.lms.diagnostics import (
     diagnose,
     sample_notices,
 )
+from auxo.shared.charts.lms.gross_errors import is_gross_on
 from auxo.shared.cohort.cohort import Sex
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.core.errors import FitError
@@ -108,27 +109,44 @@ def fit_lms(age_years: Floats, value: Floats, child: Ints | None = None) -> LmsF
     Ages are corrected ones. `child` numbers the children from 0, and lets the bands allow for
     those who are measured again.
     """
-    _check_size(age_years, child)
-    order = np.lexsort((value, age_years))
-    unsorted, age_years, value = (age_years, value), age_years[order], value[order]
-    bins, log_value = age_bins(age_years), np.log(value)
-    scale, log_median = search_scale(age_years, log_value, bins)
-    position = scale.position(age_years)
-    found, convergence = maximise(BinnedRows.of(position, log_value, bins), log_median)
-    loose = found.for_bands()
-    covariance = loose.covariance
-    if child is not None and np.bincount(child).max() > 1:
-        spread = _spread_of_scores(found.point.coefficients, scale, *unsorted, child)
+    return fit_and_score(age_years, value, child, clean=False)[0]
+
+
+def fit_and_score(
+    age_years: Floats, value: Floats, child: Ints | None, clean: bool
+) -> tuple[LmsFit, Floats]:
+    """The fit, and each row's z on it. With `clean`, gross errors are left out, and their z is NaN.
+
+    Only the curves are refitted until none is left. The bands and the checks come once.
+    """
+    kept = np.lexsort((value, age_years))
+    while True:
+        ages, values = age_years[kept], value[kept]
+        _check_size(ages, None if child is None else child[kept])
+        bins, log_value = age_bins(ages), np.log(values)
+        scale, log_median = search_scale(ages, log_value, bins)
+        position = scale.position(ages)
+        found, convergence = maximise(BinnedRows.of(position, log_value, bins), log_median)
+        segment = _tabulated(scale, found.point.coefficients)
+        lms = segment.at(ages)
+        if not clean or not (gross := is_gross_on(lms, values)).any():
+            break
+        kept = kept[~gross]
+    loose, z = found.for_bands(), np.full(len(value), np.nan)
+    z[kept], covariance = lms.z(values), loose.covariance
+    if child is not None and np.bincount(child[kept]).max() > 1:
+        rows = (column[np.isfinite(z)] for column in (age_years, value))
+        spread = _spread_of_scores(found.point.coefficients, scale, child[np.isfinite(z)], *rows)
         covariance = covariance @ (spread + loose.penalty) @ covariance  # the sandwich
-    segment, errors = _tabulate(scale, found.point.coefficients, covariance)
-    lms, sparse = segment.at(age_years), _sparse(position, segment, errors)
-    checks, (df_l, df_m, df_s) = diagnose(age_years, lms.z(value), found.df), found.df.tolist()
+    errors = _at_table(scale, covariance)
+    sparse = _sparse(position, segment, errors)
+    checks, (df_l, df_m, df_s) = diagnose(ages, z[kept], found.df), found.df.tolist()
     statistics = LmsStatistics(
-        len(value), scale.power, found.point.deviance, df_l + df_m + df_s, df_l, df_m, df_s, checks,
+        len(kept), scale.power, found.point.deviance, df_l + df_m + df_s, df_l, df_m, df_s, checks,
         convergence=convergence,
     )  # fmt: skip
-    notices = [*sample_notices(lms, value), *curve_notices(segment.age_years[sparse], checks)]
-    return LmsFit(segment, errors, sparse.tolist(), statistics, notices)
+    notices = [*sample_notices(lms, values), *curve_notices(segment.age_years[sparse], checks)]
+    return LmsFit(segment, errors, sparse.tolist(), statistics, notices), z
 
 
 def _check_size(age_years: Floats, child: Ints | None) -> None:
@@ -143,7 +161,7 @@ def _check_size(age_years: Floats, child: Ints | None) -> None:
 
 
 def _spread_of_scores(
-    coefficients: Floats, scale: AgeScale, age_years: Floats, value: Floats, child: Ints
+    coefficients: Floats, scale: AgeScale, child: Ints, age_years: Floats, value: Floats
 ) -> Floats:
     """Σ ss' over the children, where s (3k,) is the sum of a child's scores."""
     order, spread = np.argsort(child, kind="stable"), np.zeros((coefficients.size,) * 2)
@@ -157,13 +175,18 @@ def _spread_of_scores(
     return spread
 
 
-def _tabulate(scale: AgeScale, coefficients: Floats, covariance: Floats) -> tuple[Segment, Floats]:
+def _tabulated(scale: AgeScale, coefficients: Floats) -> Segment:
     ages = scale.grid(_TABLE_ROWS)
-    design = BASIS.design(scale.position(ages))
-    power, log_median, log_cv = coefficients @ design.T
+    power, log_median, log_cv = coefficients @ BASIS.design(scale.position(ages)).T
+    return Segment(ages, np.array([power, np.exp(log_median), np.exp(log_cv)]))
+
+
+def _at_table(scale: AgeScale, covariance: Floats) -> Floats:
+    """From the coefficients' covariance to that of the three curves at the table's ages."""
+    design = BASIS.design(scale.position(scale.grid(_TABLE_ROWS)))
     blocks = covariance.reshape(3, BASIS.size, 3, BASIS.size).swapaxes(1, 2)
-    segment = Segment(ages, np.array([power, np.exp(log_median), np.exp(log_cv)]))
-    return segment, (design @ blocks * design).sum(axis=-1)
+    found: Floats = (design @ blocks * design).sum(axis=-1)
+    return found
 
 
 def _sparse(position: Floats, segment: Segment, covariance: Floats) -> Bools:
