@@ -13,6 +13,7 @@ from auxo.shared.cohort.variables import MAX_LEVELS, EncodedColumn, Variable
 from auxo.shared.core.arrays import Bools, Floats, Ints
 from auxo.shared.norms.age_smoothing import AgeGrid
 from auxo.shared.norms.options import Terms
+from auxo.shared.numerics.runs import Runs
 
 ROWS_PER_PARAMETER = 3
 _NO_VARIANCE = 1e-11  # per row, of variables that span one unit
@@ -199,7 +200,8 @@ def stratum_key(digits: Iterable[Key], zero: Key) -> Key:
 
 def count_children(group: Ints, child: Ints, groups: int) -> Ints:
     """How many different children each of so many groups of rows has."""
-    return np.bincount(np.unique(child * groups + group) % groups, minlength=groups)
+    pairs = np.sort(child * groups + group)  # nearly in order already; `np.unique` would hash them
+    return np.bincount(pairs[Runs.of(pairs).starts] % groups, minlength=groups)
 
 
 def with_neighbours(operation: np.ufunc, cells: Floats, nothing: float) -> Floats:

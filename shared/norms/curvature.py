@@ -83,16 +83,18 @@ def fit_curvature(sample: NormSample) -> CurvatureFit | None:
     scores, sd = flat.standardise(
         layout.grid, layout.stratum[rows], given.age_years[rows], given.design[:, rows]
     )
-    splines = [BASIS.design(score) @ _BENDS * sd[:, None] for score in scores]
+    designs = [BASIS.design(score) for score in scores]
+    splines = [design @ _BENDS * sd[:, None] for design in designs]
     table, row_sd = _within_cells(sample, rows, np.hstack(splines), sd)
-    ridge = _FoldRidge(np.array([table[fold == k].T @ table[fold == k] for k in range(FOLDS)]))
+    folds = (table[fold == k] for k in range(FOLDS))
+    ridge = _FoldRidge(np.array([each.T @ each for each in folds]))
     penalties = ridge.choose(len(terms))
     if not len(curved := np.flatnonzero(penalties < _STRAIGHT)):
         return None
     *by_fold, bends = ridge.solve(penalties)
     optimism = np.zeros(len(sample))
     optimism[rows] = row_sd * np.vecdot(table[:, :-1], bends - np.array(by_fold)[fold])
-    shapes = list(map(_without_line, bends.reshape(len(terms), -1) @ _BENDS.T, scores))
+    shapes = list(map(_without_line, bends.reshape(len(terms), -1) @ _BENDS.T, designs))
     curvature = replace(flat, coefficients=np.array(shapes)).keeping(curved)
     return CurvatureFit(curvature, ridge.df(penalties), optimism, convergence)
 
@@ -184,15 +186,16 @@ def _within_cells(
     whole, known, freedom = sample.layout, sample.table[:-1, rows].T, 0
     layout = CellLayout(whole.keys, whole.grid, whole.stratum[rows], whole.cell[rows])
     for cell in filter(len, layout.rows):
-        slopes, _, rank, _ = np.linalg.lstsq(known[cell], table[cell], rcond=1e-9)
-        table[cell] -= known[cell] @ slopes
-        scale[cell], freedom = sd[cell].mean(), freedom + len(cell) - int(rank)
+        axes, lengths, _ = np.linalg.svd(known[cell], full_matrices=False)
+        axes, own = axes[:, lengths > 1e-9 * lengths[0]], table[cell]
+        table[cell] = own - axes @ (axes.T @ own)
+        scale[cell], freedom = sd[cell].mean(), freedom + len(cell) - axes.shape[1]
     scale *= np.sqrt(np.sum((table[:, -1] / scale) ** 2) / max(freedom, 1) + 1e-6)
     return table / scale[:, None], scale
 
 
-def _without_line(coefficients: Floats, scores: Floats) -> Floats:
+def _without_line(coefficients: Floats, design: Floats) -> Floats:
     """Less the spline's best straight line over the cohort, which MS²'s slopes keep."""
-    line, design = np.vander(np.arange(BASIS.size, dtype=float), 2), BASIS.design(scores)
+    line = np.vander(np.arange(BASIS.size, dtype=float), 2)
     fitted = np.linalg.lstsq(design @ line, design @ coefficients)[0]
     return np.asarray(coefficients - line @ fitted)

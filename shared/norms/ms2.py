@@ -95,10 +95,10 @@ def _forward(names: Sequence[str], merit: Callable[[Sequence[str]], float]) -> l
     """Forward selection. Ties go by name, so the order in the request does not matter."""
     chosen: list[str] = []
     left = sorted(names)
-    while left:
+    while len(left) > 1:
         merits = np.nan_to_num([merit([*chosen, name]) for name in left], nan=-np.inf)
         chosen.append(left.pop(int(np.argmax(merits.round(10)))))
-    return chosen
+    return chosen + left
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ _SHARED_SKEW_SD = 0.7  # a priori, of the skew that all strata share,
 _OWN_SKEW_SDS = (0.2, 0.1)  # of a stratum's own part of it and its change with age,
 _OTHER_SDS = (0.3, 0.1, 0.2)  # and of log(tail), c and b
 _LEAST_LOG_ODDS = 3.0  # a Bayes factor of 20 against the Normal curve
-_NUDGE, _TOLERANCE, _MAX_STEPS, _MAX_HALVINGS = 1e-6, 0.05, 50, 12
+_NUDGE, _TOLERANCE, _MAX_STEPS, _MAX_HALVINGS = 1e-6, 0.2, 50, 12
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ class SinhArcsinh:
     def _to_normal(self, residual: Floats) -> tuple[Floats, Floats]:
         mean, sd = self._moments
         unscaled = mean + sd * residual
-        return np.sinh((np.arcsinh(unscaled) - self.skew) / self.tail), unscaled
+        angle = np.copysign(np.log(np.abs(unscaled) + np.sqrt(1 + unscaled**2)), unscaled)
+        rising = np.exp((angle - self.skew) / self.tail)  # NumPy's arcsinh and sinh are far slower
+        return (rising - 1 / rising) / 2, unscaled
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
