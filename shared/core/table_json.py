@@ -17,7 +17,7 @@ def table_json(table: pa.Table) -> bytes:
         return msgspec.json.encode(table.to_pylist())
     columns = (column.combine_chunks() for column in table.columns)
     rows = joined(_objects(table.column_names, columns), table.num_rows)
-    return b"[%b]" % offsets_and_bytes(rows)[1][:-1].data
+    return b"".join([b"[", offsets_and_bytes(rows)[1][:-1].data, b"]"])
 
 
 def _values(column: pa.Array) -> list[Piece]:

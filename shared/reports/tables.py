@@ -67,7 +67,7 @@ def _chunk(rows: pa.Table, has_header: bool = False) -> bytes:
         twins = (
             field for other, field in zip(columns, fields, strict=False) if _same(column, other)
         )
-        fields.append(next(twins, None) or _field(column))
+        fields.append(next(twins, ()) or _field(column))
     body = _lines(fields, len(rows)) if len(rows) else b""
     if not has_header:
         return body
