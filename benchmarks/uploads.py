@@ -54,7 +54,7 @@ def _send(caller: Caller, files: list[bytes]) -> None:
     headers = {"Authorization": f"Bearer {KEYS['ada']}"}
     answer = requests.post(f"{caller.service.url}/v1/datasets", headers=headers, **body)
     assert answer.ok, answer.text
-    assert answer.json()["rows"] > 60_000
+    assert answer.json()["rows"] > 50_000
 
 
 @cache
@@ -84,9 +84,9 @@ def _long_csv() -> bytes:
 
 def _wide_csv() -> bytes:
     """The most columns and the most cells."""
-    header, *rows = as_csv(_visits()[:66_000]).splitlines()
+    header, *rows = as_csv(_visits()[:53_600]).splitlines()
     header += b"".join(b",item%d" % number for number in range(994))
-    return _cut(b"\n".join([header, *(row + b",n/k" * 994 for row in rows), b""]))
+    return _cut(b"\n".join([header, *(row + b",none" * 994 for row in rows), b""]))
 
 
 def _ragged_csv() -> bytes:

@@ -19,7 +19,7 @@ from auxo.service.routes.listing import (
     moment,
     page,
 )
-from auxo.shared.cohort.cells import return_memory
+from auxo.shared.cohort.allocators import return_memory, return_memory_if_large
 from auxo.shared.cohort.cohort import Cohort, Column
 from auxo.shared.cohort.counts import CohortCounts, Unusable
 from auxo.shared.cohort.read import read_files
@@ -85,9 +85,9 @@ class DeleteQuery(Schema):
 )
 def upload_dataset(call: Call) -> Response:
     """The body is a file, or several as a form. The format is told from the content."""
+    call.until_answered.callback(return_memory)
     once = call.idempotency()
     record = call.account.datasets.admit(once) or call.account.datasets.create(*_packed(call), once)
-    return_memory(record.rows)
     call.audit["id"] = record.id
     return as_json(_shown(call, record), 201, Location=f"/v1/datasets/{record.id}")
 
@@ -122,6 +122,7 @@ def _packed(call: Call) -> tuple[dict[str, Any], dict[str, bytes]]:
         "summary": codec.to_json(summary).decode(),
         "lifetime_ms": lifetime_ms(call.query),
     }
+    return_memory_if_large(rows)
     return facts, {"cohort": archive.pack(cohort)}
 
 

@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from auxo.shared.cohort.allocators import return_memory_if_large
 from auxo.shared.cohort.options import DecimalMark, Question, ReadError
 from auxo.shared.cohort.units import SIZES, convert, fold, unit_named
 from auxo.shared.core.arrays import Bools, Floats, Ints
@@ -29,7 +30,6 @@ EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "
 FEW_CELLS = 32  # up to here Python is quicker than Arrow, and calls about one child need that
 _TRIAL_CELLS = 1_000
 _MANY_TEXTS = 100_000
-_MANY_ROWS, _LARGE_BYTES = 2_000_000, 2**27
 _PLAIN_BYTES = bytes(set(range(33, 127)) - set(b"Nn"))  # each word for an empty cell has an N
 _TO_FLOAT = pc.CastOptions(pa.float64())
 _Reader: TypeAlias = Callable[[str, DecimalMark | None], float]
@@ -194,14 +194,8 @@ def end_to_end(chunks: list[pa.Array]) -> pa.Array:
     """One column from its chunks, which are freed."""
     whole = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks or [pa.nulls(0, TEXT)])
     chunks.clear()
-    return_memory(len(whole))
+    return_memory_if_large(len(whole))
     return whole
-
-
-def return_memory(rows: int = 0) -> None:
-    """Arrow keeps what it has freed. For a very large table that would double the peak."""
-    if rows > _MANY_ROWS or pa.total_allocated_bytes() > _LARGE_BYTES:
-        pa.default_memory_pool().release_unused()
 
 
 def text_offsets(text: pa.Array) -> NDArray[np.int32]:

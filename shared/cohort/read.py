@@ -12,13 +12,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import TEXT, is_missing, is_number, return_memory, text_offsets
+from auxo.shared.cohort.allocators import return_memory_if_large
+from auxo.shared.cohort.cells import (
+    FEW_CELLS,
+    TEXT,
+    is_missing,
+    is_number,
+    text_offsets,
+)
 from auxo.shared.cohort.cohort import Cohort, Measurements
 from auxo.shared.cohort.columns.ages import read_age, read_gestation, read_visit_dates
 from auxo.shared.cohort.columns.children import read_children, read_sex, rounded_ids
 from auxo.shared.cohort.columns.conventions import with_roles
 from auxo.shared.cohort.columns.headers import READ_MEASURES
-from auxo.shared.cohort.columns.layout import ColumnLayout, layout_faults, layout_of, mapping_faults
+from auxo.shared.cohort.columns.layout import (
+    OF_SIZES,
+    ColumnLayout,
+    layout_faults,
+    layout_of,
+    mapping_faults,
+)
 from auxo.shared.cohort.columns.measurements import (
     LongRows,
     list_measurements,
@@ -53,7 +66,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _JSON = msgspec.json.Encoder(enc_hook=str)
 _SAMPLE_CELLS = 50
-_BYTES_PER_MEASUREMENT = 12  # its value and its row
+_ROW_BYTES, _MEASUREMENT_BYTES = 32, 14  # in a cohort that is read for storage
 _THREADED_ROWS = range(50_000, 2_000_000)  # fewer are soon read, and more need the memory
 _COPIED_PARTS = ("id", "source_id", "date", "birth_date", "sex")  # into results or messages
 _LATER_OPTIONS = ("ages", "fhir_incomplete")  # hashed only if set, so that no older hash changes
@@ -109,8 +122,7 @@ def empty_cohort() -> Cohort:
 def _started(work: Callable[[], T], is_long: bool) -> Callable[[], T]:
     """A way to get the result. Long work, which lets go of the GIL, starts on another thread."""
     if not is_long:
-        done = work()
-        return lambda: done
+        return work
     pool = ThreadPoolExecutor(1)
     future = pool.submit(work)
     pool.shutdown(wait=False)
@@ -151,10 +163,9 @@ def _read(
     if not text.rows:
         empty = InputError("empty_table", "The table is empty: it has no rows of data.")
         raise _refusal([empty], text.origin, layout, files)
-    return_memory(text.rows)
+    return_memory_if_large(text.rows)
     _check_lengths(table, limits)
-    sizes = text.rows * len(layout.parts.keys() & READ_MEASURES)
-    check_share(sizes, "cells of measurements", _BYTES_PER_MEASUREMENT, limits)
+    check_share(_stored_bytes(table, layout), "bytes once the data are read", 2 / 5, limits)
     table.faults.extend(
         [*mapping_faults(options.columns, [header for header, _ in files]), *layout_faults(layout)]
     )
@@ -177,6 +188,16 @@ def _check_lengths(table: MappedTable, limits: Limits) -> None:
             )
 
 
+def _stored_bytes(table: MappedTable, layout: ColumnLayout) -> int:
+    """About the size of the cohort, with a derived BMI, before it is compressed."""
+    if table.rows <= FEW_CELLS:
+        return 0
+    copied = filter(None, map(table.get, ("id", "source_id", "date", "birth_date")))
+    text = sum(cells.raw.nbytes for cells in (*copied, *map(table.cells.__getitem__, layout.kept)))
+    measures = len(layout.parts.keys() & OF_SIZES) + 1
+    return int(text + table.rows * (_ROW_BYTES + measures * _MEASUREMENT_BYTES))
+
+
 def _cohort(
     text: TextTable, table: MappedTable, layout: ColumnLayout, sha256: str, narrow: bool
 ) -> Cohort | None:
@@ -186,13 +207,11 @@ def _cohort(
     indexing = _started(partial(read_children, table), table.rows in _THREADED_ROWS)
     of_sizes = replace(table, faults=[])  # so that a refusal lists their faults after the others
     sizes, children = read_sizes(of_sizes, long), indexing()
-    del indexing
     male, against_sex = read_sex(table, children)
     dates = read_visit_dates(table)
     age = read_age(table, dates, children, long.at_birth)
     gestation = read_gestation(table, children, long.gestations(table, age.values))
     iso_dates = {part: dates.pop(part).iso for part in list(dates)}
-    table.release("value", "unit")
     table.faults.extend(of_sizes.faults)
     measures, marks = merge_sizes(table, sizes, age.values)
     parents = read_parents(table, children)
@@ -202,7 +221,7 @@ def _cohort(
         return None
     reasons = stated_sizes(table, rounded_ids(children, text.reasons)).merge(against_sex)
     reasons = reasons.merge(age.reasons).merge(gestation.reasons)
-    table.release("age", "sex", "gestation", "birth_date")
+    table.release("age", "sex", "gestation", "birth_date", "value", "unit")
     measures, marks, pairs = with_bmi(measures, marks, children, age.values, reasons, text.links)
     if narrow:
         children = replace(children, child=children.child.astype(np.int32))

@@ -83,6 +83,12 @@ def test_a_small_file_that_unpacks_past_the_limit(name):
     assert (type(error), error.code) == (LimitError, "max_body_bytes")
 
 
+def test_more_measurements_than_there_is_memory_for():
+    data = b"sex,age_days,height_cm,weight_kg,ofc_cm,muac_cm\n" + b"F,1,50,3,35,9\n" * 3000
+    error = refusal(read_files, [data], limits=Limits(max_body_bytes=100_000))
+    assert (error.code, "once the data are read" in error.message) == ("max_body_bytes", True)
+
+
 def test_formatting_far_from_the_data_is_no_bomb():
     book = with_sheet(FIRST + '<row r="1048576"><c r="XFD1048576" s="0"/></row>')
     assert refusal(read_files, [book], limits=LIMITS).code == "empty_table"

@@ -123,6 +123,8 @@ def read_sizes(table: MappedTable, long: LongRows) -> dict[str, list[QuantityCol
         if columns := [*read_quantity(table, name), *long.columns(table, name)]:
             sizes[name] = columns
             table.release(name)
+    if all(found.part != "gestation" for found in long.named):
+        table.release("value", "unit")
     return sizes
 
 

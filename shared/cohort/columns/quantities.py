@@ -9,13 +9,13 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 
+from auxo.shared.cohort.allocators import return_memory_if_large
 from auxo.shared.cohort.cells import (
     FEW_CELLS,
     UNREADABLE,
     Cells,
     is_number,
     missing_value,
-    return_memory,
     unreadable_number,
 )
 from auxo.shared.cohort.columns.headers import IGNORE, MEANINGS, Position
@@ -55,12 +55,12 @@ class MappedTable:
         for part in parts:
             for column in self.parts.get(part, ()):
                 self.cells.pop(column.name, None)
-        return_memory(self.rows)
+        return_memory_if_large(self.rows)
 
     def take_text(self, header: str) -> pa.Array:
         """The trimmed text of a column, which leaves the table so as not to be held twice."""
         text = self.cells.pop(header).text
-        return_memory(self.rows)
+        return_memory_if_large(self.rows)
         return text
 
     def ask(self, code: str, message: str, *questions: Question, column: str) -> None:

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import TEXT, Cells, end_to_end, return_memory
+from auxo.shared.cohort.allocators import return_memory_if_large
+from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
 from auxo.shared.cohort.columns.dates import from_epoch
 from auxo.shared.cohort.columns.headers import READ_MEASURES, meaning
 from auxo.shared.cohort.formats.text_table import TextTable, cell_text, check_size, check_text
@@ -57,9 +58,11 @@ def read_parquet(data: bytes, mark: DecimalMark | None, limits: Limits) -> TextT
         _check_declared_size(metadata, limits)
         schema = metadata.schema.to_arrow_schema()
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
-        columns = list(_flat_columns(data, metadata, flat, limits))
+        chunks = list(_flat_columns(data, metadata, flat, limits))
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError("invalid_parquet", f"The Parquet file cannot be read: {error}") from None
+    del data  # before the columns are joined, which takes more memory
+    columns = [(name, end_to_end(own)) for name, own in chunks]
     empty = pa.nulls(len(columns[0][1]) if columns else 0, TEXT)
     columns += [(name, empty) for name in schema.names if name not in flat]
     return TextTable.of([n for n, _ in columns], [text for _, text in columns], mark or "point")
@@ -67,7 +70,7 @@ def read_parquet(data: bytes, mark: DecimalMark | None, limits: Limits) -> TextT
 
 def _flat_columns(
     data: bytes, metadata: "pq.FileMetaData", names: list[str], limits: Limits
-) -> Iterator[tuple[str, pa.Array]]:
+) -> Iterator[tuple[str, list[pa.Array]]]:
     """Text is read as a dictionary, or else a few rows at a time, so that it is counted first."""
     import pyarrow.parquet as pq
 
@@ -79,15 +82,15 @@ def _flat_columns(
     size = 0
     for name, count in Counter(names).items():
         texts = [list[pa.Array]() for _ in range(count)]
-        rows = 256 if name in delta else 2**18
+        rows = 256 if name in delta else 2**17
         for batch in file.iter_batches(rows, columns=[name], use_threads=False):
             for own, column in zip(texts, batch.columns, strict=True):
                 check_text(size + _unpacked_bytes(column), limits)
                 own.append(_as_text(column))
                 size += own[-1].nbytes
-            return_memory()
+            return_memory_if_large()
         check_text(size, limits)
-        yield from ((name, end_to_end(own)) for own in texts)
+        yield from ((name, own) for own in texts)
 
 
 def _check_declared_size(metadata: "pq.FileMetaData", limits: Limits) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from auxo.shared.cohort.cells import EMPTY, TEXT, end_to_end, return_memory
+from auxo.shared.cohort.allocators import return_memory_if_large
+from auxo.shared.cohort.cells import EMPTY, TEXT, end_to_end
 from auxo.shared.cohort.formats.header_row import (
     SAMPLE_ROWS,
     HeaderRow,
@@ -86,10 +87,10 @@ def _arrow_chunks(
             check_size(max(rows - blank, rows // 3), len(chunks), limits)
             for own, column in zip(chunks, batch, strict=True):
                 own.append(column)
-            return_memory()
+            return_memory_if_large()
     except pa.ArrowInvalid:
         chunks.clear()
-        return_memory(rows)
+        return_memory_if_large(rows)
         return None
     return chunks
 

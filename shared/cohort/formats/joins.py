@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.cohort.cells import TEXT, Cells, end_to_end, return_memory
+from auxo.shared.cohort.allocators import return_memory_if_large
+from auxo.shared.cohort.cells import TEXT, Cells, end_to_end
 from auxo.shared.cohort.columns.children import sex_named
 from auxo.shared.cohort.columns.headers import IGNORE, KEEP, meaning
 from auxo.shared.cohort.columns.layout import OF_A_CHILD, OF_SIZES, layout_of
@@ -198,7 +199,7 @@ def _beside(visits: TextTable, patients: TextTable, limits: Limits) -> TextTable
     for key, cells in _details(patients):
         raw, differ = _looked_up(cells, known, ids, limits, size)
         size += raw.nbytes
-        return_memory()
+        return_memory_if_large()
         if key[0].startswith(_NOT_TO_DIFFER):
             conflicts |= np.asarray(differ)
         own = columns.get(key)

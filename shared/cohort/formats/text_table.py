@@ -73,11 +73,11 @@ class TextTable:
 def check_size(rows: int, columns: int, limits: Limits) -> None:
     limits.check("max_rows", rows, "rows")
     limits.check("max_columns", columns, "columns")
-    check_share(rows * columns, "cells", 4, limits)  # the bytes that even an empty one takes
+    check_share(rows * columns, "cells", 5, limits)  # even an empty one takes over four bytes
 
 
 def check_text(size: int, limits: Limits) -> None:
-    """A table that was unpacked or joined may take as many bytes as the largest CSV file's can."""
+    """A table that was unpacked or joined may take twice the bytes of the largest body."""
     check_share(size, "bytes once unpacked as a table of text", 1 / 2, limits)
 
 
