@@ -35,9 +35,12 @@ class CohortCounts:
     @classmethod
     def of(cls, cohort: Cohort) -> "CohortCounts":
         found = cohort.measurements
-        sexes = np.zeros((3, int(cohort.child.max(initial=0)) + 1), bool)
-        sexes[(cohort.male != 0).view(np.int8) + np.isnan(cohort.male), cohort.child] = True
-        girls, boys, unknown = sexes
+        children = int(cohort.child.max(initial=0)) + 1
+        place = ((cohort.male != 0).view(np.int8) + np.isnan(cohort.male)) * np.int64(children)
+        place += cohort.child
+        seen = np.zeros(3 * children, bool)
+        seen[place] = True
+        girls, boys, unknown = seen.reshape(3, children)
         usable = {}
         for at, name in enumerate(cohort.measure_names):
             if (own := found.measure == at).any():

@@ -217,6 +217,9 @@ def _filled_cells(grid: Floats, codes: Ints, row_type: type) -> tuple[Ints, Ints
     count = grid.size - sum(
         np.count_nonzero(np.isnan(grid[at : at + _BLOCK_ROWS])) for at in starts
     )
+    if count == grid.size:
+        every: Ints = np.arange(len(grid), dtype=row_type)
+        return every.repeat(len(codes)), codes[None].repeat(len(grid), 0).ravel(), grid.ravel()
     rows: Ints = np.empty(count, row_type)
     coded, values, done = np.empty(count, codes.dtype), grid.ravel(), 0
     for start in starts:
