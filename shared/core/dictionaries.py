@@ -21,8 +21,12 @@ def encoded(table: pa.Table, data_rows: int, sparse: Iterable[str] = ()) -> pa.T
 
 
 def joined(tables: Iterable[pa.Table]) -> pa.Table:
-    """End to end, though their indexes differ in width."""
-    return pa.concat_tables(tables, promote_options="permissive")
+    """End to end, with indexes wide enough for the values of all the tables together.
+
+    Arrow merges a column's dictionaries to sort, page or write it, and never widens an index.
+    """
+    table = pa.concat_tables(tables, promote_options="permissive")
+    return pa.table([_widened(column) for column in table.columns], table.column_names)
 
 
 def decoded(table: pa.Table) -> pa.Table:
@@ -32,5 +36,16 @@ def decoded(table: pa.Table) -> pa.Table:
 
 def _encoded(column: pa.ChunkedArray) -> pa.Array:
     cells = column.combine_chunks().dictionary_encode()
-    index = pa.from_numpy_dtype(np.min_scalar_type(-len(cells.dictionary) - 1))
-    return cells.cast(pa.dictionary(index, column.type))
+    return cells.cast(_narrowest(cells.dictionary))
+
+
+def _widened(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_dictionary(column.type) or column.num_chunks < 2:
+        return column
+    values = pa.chunked_array([chunk.dictionary for chunk in column.chunks]).unique()
+    return column.cast(_narrowest(values))
+
+
+def _narrowest(values: pa.Array) -> pa.DataType:
+    """The smallest type of dictionary that can hold these distinct values."""
+    return pa.dictionary(pa.from_numpy_dtype(np.min_scalar_type(-len(values) - 1)), values.type)

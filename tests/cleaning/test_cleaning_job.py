@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from auxo.shared import clean, read, score
 from auxo.shared.cleaning import judgement, result
+from auxo.shared.core import archive, codec
 from auxo.shared.core.errors import InputError
 from auxo.shared.jobs.kinds import cleaning
 from auxo.shared.reports.views import cleaning as views
@@ -51,6 +52,17 @@ def test_neither_the_parts_nor_the_order_of_rows_matter(records, options, monkey
     in_parts = clean(records, **options).tables
     assert_frame_equal(in_parts["measurements"], measurements, check_exact=True)
     assert_frame_equal(in_parts["cleaned"], kept)
+
+
+def test_parts_may_hold_more_ids_and_suggestions_together_than_any_does_alone(monkeypatch):
+    rows = pd.DataFrame({"id": np.arange(300).repeat(3), "sex": "F", "age_years": [5, 6, 7] * 300})
+    rows["height_cm"] = np.tile([104, 1100, 116], 300) * (1 + rows.id / 2500)
+    whole = clean(rows).output.result
+    assert len(whole.measurements["suggested_value"].unique()) > 128
+    monkeypatch.setattr(cleaning, "_MEASUREMENTS_PER_PART", 200)
+    monkeypatch.setattr(result, "_BLOCK_VALUES", 200)
+    stored = archive.unpack(archive.pack(clean(rows).output.result), result.CleaningResult)
+    assert codec.to_json(stored) == codec.to_json(whole)
 
 
 def test_every_row_twice_only_adds_duplicates(records):
