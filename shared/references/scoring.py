@@ -36,6 +36,7 @@ from auxo.shared.references.table import POSITIONS, LmsReference, WeightForHeigh
 
 _BLOCK = 250_000  # measurements scored at once, which bounds the memory for temporaries
 _ALL = slice(None)
+_MISSING_AGE = "missing_age"
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,7 @@ class Scoring:
         # The lack of an age hides any other fault of the weight.
         lightest, heaviest = MEASURES["weight"].possible
         is_sound = (found.value >= lightest) & (found.value <= heaviest) & ~part.oedema[found.row]
-        needs_no_age = _lack_age(found.reasons) & is_sound & np.isfinite(z)
+        needs_no_age = found.reasons.has(_MISSING_AGE) & is_sound & np.isfinite(z)
         faults = replace(found.reasons, index=np.where(needs_no_age, -1, found.reasons.index))
         why = table.explain(faults, male, age_years, height_cm, z)
         index = np.where(own, -1, scores.reasons.index)
@@ -202,7 +203,7 @@ class Scoring:
     def _paired_height_cm(self) -> Floats:
         """For each row, the height that goes with its weight, even if the row has no age."""
         heights, found = self.cohort.paired_height_cm.copy(), self.cohort.measurements
-        ageless = _lack_age(found.reasons) & (self.cohort.places_in(["height"]) == 0)
+        ageless = found.reasons.has(_MISSING_AGE) & (self.cohort.places_in(["height"]) == 0)
         heights[found.row[ageless]] = found.value[ageless]
         return heights
 
@@ -260,11 +261,6 @@ class Scoring:
     def _steps(self) -> dict[str, Bools]:
         table = population_of(self.reference)
         return step_flags(self.cohort, self._measurements(self.rule), self.rule, table)
-
-
-def _lack_age(reasons: Reasons) -> Bools:
-    codes = [reason.code for reason in reasons.known]
-    return np.isin(reasons.index, [at for at, code in enumerate(codes) if code == "missing_age"])
 
 
 def _with_entries(cohort: Cohort, entries: Ints, measures: Sequence[str]) -> Cohort:

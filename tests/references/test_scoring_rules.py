@@ -12,6 +12,7 @@ from auxo.shared.jobs.runner import run_job
 from auxo.shared.references.builtin import BUILTIN_NAMES, builtin
 from auxo.shared.references.curves import centile_curves
 from auxo.shared.references.flags import modified_z
+from auxo.shared.reports.views import Selection
 
 WHO_MEASURES = ["height", "weight", "bmi", "weight_for_height", "arm_circumference"]
 TODDLER = {"sex": "m", "age_days": 910, "height_cm": 85.6, "weight_kg": 12.0}
@@ -125,6 +126,14 @@ def test_a_missing_age_excuses_no_other_fault_and_is_in_no_age_band():
     assert "suspect" not in scored.tables["scores"]["flags"][1]
     bands = scored.tables["age_bands"]
     assert dict(zip(bands.age_band_years, bands.scores, strict=True)) == {"all": 2, "2 to 5": 1}
+
+
+def test_a_score_with_no_age_is_never_called_the_most_recent():
+    rows = pd.DataFrame([TODDLER | {"id": "a", "age_days": days} for days in (None, 900)])
+    for some, has_latest in ((rows, False), (rows[1:], True)):
+        scored = score(some, reference="who", measures=["weight_for_height"])
+        answer = scored.views.report(scored.output, Selection())[0].text
+        assert answer.startswith("Most recently") == has_latest
 
 
 def test_by_default_a_further_measure_is_scored_where_the_reference_has_it():

@@ -219,11 +219,17 @@ def _answer(
     told = f"{scored:,} of {counted(total, 'measurement')} {have} a score."
     if not overall:
         return told
-    if len(pc.unique(scores["id"])) == 1 and max(one.children for one in overall.values()) == 1:
+    alone = len(pc.unique(scores["id"])) == 1 and max(one.children for one in overall.values()) == 1
+    if alone and all(map(_has_latest, by_measure.values())):
         said = [_latest(measure, rows) for measure, rows in by_measure.items()]
         return f"Most recently, {'; '.join(said[:_MOST_SAID])}. {told}"
     said = [_average(measure, one.mean_z) for measure, one in overall.items()]
     return f"Compared with the reference, on average {'; '.join(said[:_MOST_SAID])}. {told}"
+
+
+def _has_latest(scores: pa.Table) -> bool:
+    """A weight for height may have no age, and then no place in the order of visits."""
+    return len(scores) == 1 or bool(np.isfinite(numbers(scores, "corrected_age_years")).all())
 
 
 def _latest(measure: str, scores: pa.Table) -> str:
