@@ -144,7 +144,7 @@ def _zipped(members: Iterable[tuple[str, bytes | str]], method: int) -> bytes:
 def _parquet() -> bytes:
     """Unrounded numbers, which take twice the room as text."""
     frame = _visits().copy()
-    frame.iloc[:, 2:] *= np.random.default_rng(0).uniform(1, 1.001, (len(frame), 4))
+    frame.iloc[:, 3:] *= np.random.default_rng(0).uniform(1, 1.001, (len(frame), 3))
     return frame.to_parquet(compression=None)
 
 

@@ -89,7 +89,7 @@ def _flat_columns(
                 own.append(_as_text(column))
                 size += own[-1].nbytes
             return_memory_if_large()
-        check_text(size, limits)
+        check_text(size, limits, len(data))
         yield from ((name, own) for own in texts)
 
 
@@ -131,7 +131,7 @@ def read_statistical(data: bytes, mark: DecimalMark | None, limits: Limits) -> T
                     series = series.astype("float32")
             own.append(_series_text(series))
             size += own[-1].nbytes
-        check_text(size, limits)
+        check_text(size, limits, len(data))
     table = TextTable.of(headers, list(map(end_to_end, chunks)), mark or "point")
     labelled = zip(table.columns, headers, strict=True)
     return replace(table, columns=[_labelled(cells, name, about) for cells, name in labelled])

@@ -1,6 +1,7 @@
 """The bytes of files as tables of text. A file's format is told from its content."""
 
 import codecs
+import gc
 import gzip
 import io
 import re
@@ -43,6 +44,7 @@ _OTHER_FORMATS = {
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError)
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _CHUNK_BYTES = 2**20
+_MANY_RESOURCES = 100_000
 _LONGEST_NAME = 200
 
 
@@ -88,6 +90,8 @@ def read_tables(
     if resources:
         with _naming(None, faults):
             tables.append(fhir.read_resources(resources, options, limits))
+            if tables[-1].rows > _MANY_RESOURCES:
+                gc.collect()  # Python's spare tuples would keep much of the freed memory in use
     if faults:
         raise ReadError.of(faults)
     return tables or [TextTable.of([], [], None)]

@@ -76,9 +76,10 @@ def check_size(rows: int, columns: int, limits: Limits) -> None:
     check_share(rows * columns, "cells", 5, limits)  # even an empty one takes over four bytes
 
 
-def check_text(size: int, limits: Limits) -> None:
-    """A table that was unpacked or joined may take twice the bytes of the largest body."""
-    check_share(size, "bytes once unpacked as a table of text", 1 / 2, limits)
+def check_text(size: int, limits: Limits, file_bytes: int = 0) -> None:
+    """`size` is the bytes of a table that is being unpacked or joined, beside its file's."""
+    check_share(size, "bytes once unpacked as a table of text", 1 / 1.75, limits)
+    check_share(size + file_bytes, "bytes in the file and its table together", 1 / 2.375, limits)
 
 
 def check_share(count: float, what: str, bytes_each: float, limits: Limits) -> None:
