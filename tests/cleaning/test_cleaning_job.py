@@ -55,7 +55,9 @@ def test_neither_the_parts_nor_the_order_of_rows_matter(records, options, monkey
 
 
 def test_parts_may_hold_more_ids_and_suggestions_together_than_any_does_alone(monkeypatch):
-    rows = pd.DataFrame({"id": np.arange(300).repeat(3), "sex": "F", "age_years": [5, 6, 7] * 300})
+    rows = pd.DataFrame(
+        {"id": np.arange(300).repeat(3), "sex": "F", "age_days": [1800, 2200, 2600] * 300}
+    )
     rows["height_cm"] = np.tile([104, 1100, 116], 300) * (1 + rows.id / 2500)
     whole = clean(rows).output.result
     assert len(whole.measurements["suggested_value"].unique()) > 128
