@@ -199,6 +199,19 @@ def test_a_skew_that_the_baseline_lacks_is_followed(measure, slant):
     )
 
 
+@pytest.mark.parametrize("stray_z", [-5, 5])
+def test_a_few_stray_values_are_pointed_out_and_skew_no_chart(stray_z):
+    generator, genes, children = np.random.default_rng(0), 20, 150
+    z = generator.standard_normal((genes, children))
+    z[:, :3] = stray_z
+    ages = generator.uniform(1, 17, z.size)
+    heights = moved("height", -1.5).value(np.ones(z.size), ages, z.ravel())
+    table = pd.DataFrame({"sex": "M", "age_years": ages, "height_cm": heights})
+    result = fit(table.assign(id=table.index, gene=table.index // children), clean=False)
+    assert np.mean([abs(one.own_skew) for one in result.fitted.bayes]) < 0.03
+    assert np.mean(["skewness" in codes(chart) for chart in result.charts]) > 0.8
+
+
 @pytest.mark.parametrize("own_skew", [-0.25, 0.2])
 def test_no_skewed_centile_falls(own_skew):
     shrinking = moved("head_circumference", [0, -1, -2, -3, -5, -8, -10, -13], 1.3)

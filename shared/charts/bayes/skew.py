@@ -3,6 +3,7 @@
 L is the baseline's power and v the group's coefficient of variation, so c adds about -3 c to the
 skewness at every age. Each of b and c takes one scoring step. With z a row's standardised residual,
 the efficient score for power × v is z (3 - z²) / 2, and its information is 1.5.
+That score grows with z³, so two stray values would skew a whole chart. c takes a bounded form.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ _SHARE_SD, _SHARE_RANGE = 0.35, (-0.5, 1.2)  # the prior of b
 _FAR_LOG_RATIO = 0.3  # a median this far above the baseline's halves the b that is expected
 # The prior of c: zero, or with this probability Normal with this SD, a skewness of about ±0.5.
 _OWN_PROBABILITY, _OWN_SD = 0.1, 0.17
+# The score of c is proportional to u (a - u²), where u is z held within a limit. For a standard
+# Normal z, this a leaves it uncorrelated with z, and so with an error in the median. The factor
+# makes its variance equal its slope in c, which is then its information.
+_LIMIT_Z, _UNCORRELATED, _FACTOR, _OWN_INFORMATION = 2.5, 2.734, 0.6137, 1.226
 
 
 def expected_share(curves: Runs, weights: Floats, log_ratio: Floats) -> Floats:
@@ -33,7 +38,8 @@ def expected_share(curves: Runs, weights: Floats, log_ratio: Floats) -> Floats:
 
 def share(curves: Runs, weights: Floats, z: Floats, effect: Floats, expected: Floats) -> Floats:
     """b, from the residuals at its prior mean. `effect` is each row's L v."""
-    slope, information = _derivatives(curves, weights, z, effect)
+    slope = curves.sum(weights * effect * z * (3 - z * z) / 2)
+    information = curves.sum(weights * 1.5 * effect**2)
     return np.clip(expected + slope / (information + _SHARE_SD**-2), *_SHARE_RANGE)
 
 
@@ -47,18 +53,12 @@ class OwnSkew:
     @classmethod
     def of(cls, curves: Runs, weights: Floats, z: Floats, so_far: Floats) -> Self:
         """From the residuals at b L. `so_far` is each row's b L v."""
-        slope, information = _derivatives(curves, weights, z, 1.0)
+        held = np.clip(z, -_LIMIT_Z, _LIMIT_Z)
+        slope = _FACTOR * curves.sum(weights * held * (_UNCORRELATED - held * held))
         so_far = curves.sum(so_far) / curves.sizes
-        gain = 1 + information * _OWN_SD**2
+        gain = 1 + _OWN_INFORMATION * curves.sum(weights) * _OWN_SD**2
         step = slope * _OWN_SD**2 / gain
         log_odds = (slope * step - np.log(gain)) / 2 + logit(_OWN_PROBABILITY)
         room = np.minimum(-MOST_SKEW - so_far, 0), np.maximum(MOST_SKEW - so_far, 0)
         mean = np.clip(expit(log_odds) * step, *room)
         return cls(mean, np.logaddexp(0, log_odds) + np.log1p(-_OWN_PROBABILITY))
-
-
-def _derivatives(
-    curves: Runs, weights: Floats, z: Floats, effect: Floats | float
-) -> tuple[Floats, Floats]:
-    """The score and the information of a parameter that moves each row's L S by `effect`."""
-    return curves.sum(weights * effect * z * (3 - z * z) / 2), curves.sum(weights * 1.5 * effect**2)
