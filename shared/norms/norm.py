@@ -82,6 +82,11 @@ class NormCurves:
         spread = self.shape.spread((mean - unadjusted[0]) / unadjusted[1]) if self.shape else 1
         return Distribution(mean, sd * spread, self.errors(grid, stratum, age_years))
 
+    def usual_sd(self, splines: Floats) -> Floats:
+        """The SD (strata, ages) that scores use for an average build, from the ages' B-splines."""
+        spread = self.shape.spread(np.zeros(1)) if self.shape else 1
+        return np.asarray(np.exp(self.log_variance @ splines.T / 2) * spread)
+
     def errors(self, grid: AgeGrid, stratum: Ints, age_years: Floats) -> SinhArcsinh:
         return self.shape.at(grid, stratum, age_years) if self.shape else SinhArcsinh()
 

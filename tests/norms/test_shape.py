@@ -69,6 +69,16 @@ def test_only_what_the_norm_cannot_follow_is_pointed_out(scans):
     assert "irregular_outcome" in codes(fit(scans.assign(spine_bmd=scans.true_z.clip(0))))
 
 
+def test_a_cells_sd_is_the_one_that_scores_use(scans):
+    norm = fit(with_outcome(scans, "long tails"), covariates=[])
+    cells = norm.result.cells
+    rows = [cell.stratum | {"age_years": int(cell.age_years) + 0.5} for cell in cells]
+    used = score(norm, pd.DataFrame(rows).assign(spine_bmd=0.0)).sd.tolist()
+    assert norm.result.fitted.adjusted.shape
+    assert [cell.sd for cell in cells] == pytest.approx(used)
+    assert [cell.unadjusted_sd for cell in cells] == pytest.approx(used)
+
+
 def test_a_skewed_norm_is_saved_published_and_reported(scans):
     few = (scans.sex == "female") & (scans.race == "black") & (scans.index > 130)
     scans = with_outcome(scans[~few].reset_index(drop=True), "skewed by sex")

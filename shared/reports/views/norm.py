@@ -269,7 +269,7 @@ def rmse_drawing(result: NormResult) -> Drawing:
         Panel(name, style.AGE, label, partial(_draw_rmse, own, adjusted))
         for name, own in _by_stratum(result.cells).items()
     ]
-    note = "Dots are each year's root mean squared error, and lines the SD used in scores. "
+    note = "Dots are each year's root mean squared error, and lines an average build's SD. "
     note += first_of(_MAX_PANELS, len(panels), "groups")
     return Grid(panels[:_MAX_PANELS], same_y=True, note=note)
 
