@@ -5825,14 +5825,14 @@ components:
             youngest_years: 1.18
             oldest_years: 14.07
             widest_gap_years: [13.2, 13.83]
-            skewness: 0.2673
+            skewness: 0.2646
             knots:
-            - [-0.599, -0.696]
+            - [-0.6, -0.696]
             - [0.742, 0.704]
             power_share: 1.0
             early_births: false
             subgroup: null
-            own_skew: -0.002
+            own_skew: -0.003
         lmsz_comparison: []
     ErrorSummary:
       description: One metric over the children tested. For `amse`, `stratum` is a range of months.
