@@ -65,7 +65,7 @@ def _jobs(caller: Caller) -> list[tuple[str, str, dict[str, object]]]:
     heights = {"measures": ["height"]}
     return [
         ("z-scores", "z-scores", {}),
-        ("a chart", "chart", heights),
+        ("charts of height, weight and BMI", "chart", {}),
         ("an LMSz chart", "chart", heights | {"criterion": "bic"}),
         ("an LMS chart", "chart", heights | {"method": "lms"}),
         *((f"a model, {name}", "model", {"model": name}) for name in ("lme", "fpca", "fcr", "gp")),
