@@ -128,6 +128,15 @@ def test_a_missing_age_excuses_no_other_fault_and_is_in_no_age_band():
     assert dict(zip(bands.age_band_years, bands.scores, strict=True)) == {"all": 2, "2 to 5": 1}
 
 
+@pytest.mark.parametrize(
+    ("inches", "pounds", "is_scored"), [(35.4, 28.7, True), (40, 28.7, False), (35.4, 40, False)]
+)
+def test_a_missing_age_hides_no_conflict_between_two_columns(inches, pounds, is_scored):
+    child = TODDLER | {"height_cm": 90, "weight_kg": 13, "height_in": inches, "weight_lb": pounds}
+    found = scores([child, child | {"age_days": None}, TODDLER], measures=["weight_for_height"])
+    assert found.z.notna().tolist() == [is_scored, is_scored, True]
+
+
 def test_a_score_with_no_age_is_never_called_the_most_recent():
     rows = pd.DataFrame([TODDLER | {"id": "a", "age_days": days} for days in (None, 900)])
     for some, has_latest in ((rows, False), (rows[1:], True)):

@@ -194,6 +194,10 @@ def list_measurements(
     grid = np.empty((len(against_rows.index), len(codes)))
     for at, code in enumerate(list(columns)):
         grid[:, at] = columns.pop(code).values
+        if code in against_cells and against_rows.known:
+            # The row's reason will hide the conflict, and weight for height needs no age.
+            hidden = against_cells[code].has("conflicting_values") & against_rows.has("missing_age")
+            grid[hidden, at] = UNREADABLE
     row, measure, value = _filled_cells(grid, codes, np.int32 if narrow else np.int64)
     known = against_rows.known
     most_reasons = len(known) + sum(len(each.known) for each in against_cells.values())
