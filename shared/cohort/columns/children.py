@@ -69,7 +69,7 @@ class ChildIndex:
         times = (column for part in ("age", "date") for column in table.parts.get(part, ()))
         texts = (table.cells[column.name].raw for column in times)
         is_once = all(raw.take(given).equals(raw.take(other)) for raw in texts)
-        return self.least(values) if is_once else values
+        return np.where(empty, self.least(values), values) if is_once else values
 
     def conflicting(
         self, values: Floats, slack: float, reasons: Reasons, reason: Notice
