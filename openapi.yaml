@@ -4972,7 +4972,7 @@ components:
           kind: screenings
           version: 0.1.0
           format: 2
-          options: {measurement_error: null, error_column: null, clean: true, standard: 'sha256:6dcd1dc9e3689e66eecf79ee20c1749472ae086ad674aa535fd5d5872719d16e',
+          options: {measurement_error: null, error_column: null, clean: true, standard: 'sha256:65dfbd96aee5dd5febc12630f49e7f8f3314b0a316e9830db23d0425c8c79220',
             test: calibrated, alpha: 0.05, measure: null}
           seed: 0
           input_sha256: 20e5d6ae777885ce4f6766856913647c898ed91ce12cec6a224823ad32d7392f

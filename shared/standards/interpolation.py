@@ -102,8 +102,7 @@ class GridDesign:
 
     def interpolate(self, curve: Floats) -> Floats:
         """One curve (p,) at every row's age."""
-        before, after = self._shares
-        return before * curve[self._left] + after * curve[1:][self._left]
+        return np.interp(self.age_years, self.grid_years, curve)
 
     def interpolate_columns(self, curves: Floats) -> Floats:
         """A F: the columns of F (p, k) at every row's age, (n, k)."""
