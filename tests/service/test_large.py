@@ -8,12 +8,11 @@ import pandas as pd
 import pytest
 
 from auxo.shared.cohort.read import read_files
-from auxo.shared.core import archive
 from auxo.shared.core.archive import Archive
 from auxo.shared.core.errors import NotFoundError
 from auxo.shared.jobs.registry import kind_named
 from auxo.shared.jobs.runner import run_job
-from auxo.shared.jobs.stored_result import StoredResult, ViewRequest
+from auxo.shared.jobs.stored_result import StoredResult, ViewRequest, outputs_of
 from auxo.shared.reports.page import render_report
 from auxo.shared.reports.tables import to_csv
 from auxo.shared.reports.views import Selection
@@ -84,7 +83,9 @@ def test_a_view_of_a_part_is_the_same_as_that_of_the_whole(kind):
     }.get(kind, dict)()
     output = run_job(kind, cohort, **options)
     views = kind_named(kind).views(output.result.provenance.options)
-    stored = StoredResult(kind_named(kind), Archive.of(archive.pack(output)))
+    stored = StoredResult(
+        kind_named(kind), Archive.of(outputs_of(kind_named(kind), output)["result"])
+    )
     selection = Selection(group="GENE2") if kind == "chart" else Selection(id=cohort.ids[0].as_py())
 
     def outcome(make):
