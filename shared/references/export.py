@@ -25,6 +25,7 @@ from auxo.shared.references.segments import (
 from auxo.shared.references.table import LmsReference
 
 _CHECKED_Z = np.arange(-6, 7) / 2
+_FAR_Z = np.array([[-4.0], [4.0]])
 _TOLERANCE_Z = 0.005  # rows are added until interpolation is this close
 _ROUNDS = 30
 _DIGITS = 6
@@ -129,11 +130,25 @@ def _traced(
     if plain_error > _TOLERANCE_Z and table and base:
         lms = np.vstack([lms, _shift(table.lms(measure, SEXES.index(sex), ages), values)])
         who_tails = base.who_tails
+    else:
+        far = reference.centiles(measure, sex, _FAR_Z[:, 0], ages, group, subgroup).value
+        who_tails = _has_who_tails(lms, far)
     curve = LmsCurve(measure, sex, _segments(ages, _rounded(lms), values, who_tails), who_tails)
     if not curve.segments:
         raise FitError("no_lms_form", f"The {measure} chart for {sex}s has no L, M and S.")
     error = _error(curve.at(ages), values).max()
     return curve, (error, max(error, plain_error))
+
+
+def _has_who_tails(lms: Floats, far: Floats) -> bool:
+    """Whether the chart's values at `_FAR_Z` follow the WHO's straight tails, and not plain LMS."""
+    plain, straight = (
+        np.nan_to_num(
+            np.abs(LMS(lms[0], lms[1], lms[2], who_tails=np.array(rule)).z(far) - _FAR_Z)
+        ).max()
+        for rule in (False, True)
+    )
+    return bool(straight + _TOLERANCE_Z < plain)
 
 
 def _checked_ages(grid: Floats, base: LmsCurve | None) -> Floats:

@@ -221,6 +221,17 @@ def test_no_skewed_centile_falls(own_skew):
     assert disorders.faults(replace(fitted, bayes=skewed)) == []
 
 
+def test_a_far_height_scores_far_on_a_skewed_chart_and_on_its_export():
+    fitted = fit(registry(SHORT, 40)).fitted
+    skewed = replace(fitted, bayes=[replace(one, own_skew=0.15) for one in fitted.bayes])
+    heights = np.array([70.0, 55, 40])
+    plain, z = (score(one, sex="M", age_years=6, height_cm=heights).z for one in (fitted, skewed))
+    assert z[2] - z[1] == pytest.approx(z[1] - z[0])
+    assert z[1] < 0.7 * plain[1] < -5
+    exported = read_lms_table(to_csv(export_lms(skewed).table))
+    assert exported.lms("height", 1.0, np.array([6.0])).z(heights) == pytest.approx(z, abs=0.05)
+
+
 def test_newborns_of_unknown_gestation_neither_show_nor_swell_a_skew():
     found = simulate.samples(1, 300)
     ages = np.where(found.child < 200, found.age_years / 40, 1 + found.age_years)

@@ -140,7 +140,9 @@ class Stack:
                 np.isnan(base.median), np.nan, self._of_length(chart, male, age_years)
             )
             power, most = 1 + self.own_skew[chart] / cv, MOST_SKEW / cv
-            lms = LMS(np.clip(power, -most, np.maximum(most, 1)), median, cv)
+            # Or no length, however far out on the long side, would score beyond 1 / |L S|.
+            skewed = self.own_skew[chart] != 0
+            lms = LMS(np.clip(power, -most, np.maximum(most, 1)), median, cv, who_tails=skewed)
         else:
             # What is not known of the median is symmetric on the log scale, and dilutes the skew.
             power = base.power * self.power_share[chart] + self.own_skew[chart] / (base.cv * sd)
