@@ -225,9 +225,9 @@ def test_a_far_height_scores_far_on_a_skewed_chart_and_on_its_export():
     fitted = fit(registry(SHORT, 40)).fitted
     skewed = replace(fitted, bayes=[replace(one, own_skew=0.15) for one in fitted.bayes])
     heights = np.array([70.0, 55, 40])
-    plain, z = (score(one, sex="M", age_years=6, height_cm=heights).z for one in (fitted, skewed))
+    z = score(skewed, sex="M", age_years=6, height_cm=heights).z
     assert z[2] - z[1] == pytest.approx(z[1] - z[0])
-    assert z[1] < 0.7 * plain[1] < -5
+    assert z[2] < -1 / 0.15  # which no plain LMS curve of that skew can give
     exported = read_lms_table(to_csv(export_lms(skewed).table))
     assert exported.lms("height", 1.0, np.array([6.0])).z(heights) == pytest.approx(z, abs=0.05)
 
