@@ -69,7 +69,7 @@ def cancelling(caller: Caller) -> Iterator[Figure]:
 def many_small_jobs(caller: Caller) -> Iterator[Figure]:
     def after(jobs: int) -> float:
         for _ in range(jobs):
-            caller.request("DELETE", caller.run("z-scores", data=CHILD).links["self"])
+            caller.delete(caller.wait(caller.submit("z-scores", data=CHILD)).links["self"])
         time.sleep(6)
         return sum(megabytes(caller.service.family(), "pss"))
 

@@ -79,8 +79,15 @@ def small_job(caller: Caller) -> Iterator[Figure]:
     at_once = timer(
         caller.request, 101, "POST", "/v1/z-scores", json.dumps({"data": CHILD}).encode()
     )
-    job = timer(caller.submit_to_result, 101, "z-scores", data=CHILD)
-    yield times_as_long("A small job, submit to result, times its immediate call", at_once, job, 4)
+
+    def queued() -> None:
+        job = caller.submit("z-scores", data=CHILD)
+        caller.request("GET", caller.wait(job).links["result"])
+
+    awaited = timer(caller.submit_to_result, 101, "z-scores", data=CHILD)
+    what = "A small job, submit to result, times its immediate call: {}"
+    yield times_as_long(what.format("sent with `Prefer: wait`"), at_once, awaited, 4)
+    yield times_as_long(what.format("queued, then polled"), at_once, timer(queued, 101), 4)
 
 
 def two_workers() -> Figure:

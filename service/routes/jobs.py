@@ -100,7 +100,7 @@ def delete_job(call: Call, id: str) -> Response:
 
 def start(job: JobRecord) -> JobRecord:
     """Sees that a worker hears of a new job."""
-    if not job.listeners:
+    if not job.listeners and not job.has_ended:
         wake()
     return job
 

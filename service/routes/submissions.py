@@ -1,6 +1,7 @@
 """For each kind of job, the call that queues it; for some, also one that answers at once."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial, update_wrapper
 from typing import Any
@@ -18,11 +19,12 @@ from auxo.service.routes.jobs import Job, awaited, shown, start
 from auxo.service.routes.listing import MAX_LABEL_CHARACTERS, RecordOptions, lifetime_ms
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core import archive, codec
-from auxo.shared.core.errors import InputError, NotFoundError, UnavailableError
-from auxo.shared.jobs.kind import Kind
+from auxo.shared.core.errors import AuxoError, InputError, NotFoundError, UnavailableError
+from auxo.shared.jobs.kind import Kind, Part, Task
 from auxo.shared.jobs.registry import all_kinds
-from auxo.shared.jobs.runner import Order, plan, run_whole, take_order
+from auxo.shared.jobs.runner import Order, finish, plan, run_whole, take_order
 from auxo.shared.jobs.schemas import load_options
+from auxo.shared.jobs.stored_result import outputs_of
 from auxo.shared.jobs.submission import Submission
 from auxo.shared.storage.records import Idempotency, JobRecord
 
@@ -31,6 +33,7 @@ routes = Routes("Analyses")
 _LARGEST_PLANNED_BYTES = 64 * 2**20  # a job with more input is checked and cut up by a worker
 _START_SECONDS, _PLANNING_SECONDS = 10, 120  # how long its submission waits for that
 _MOST_GROUPS_READ_ALONE = 100
+_MOST_ROWS_RUN_HERE = 50
 
 
 def submit(kind: Kind[Any, Any, Any], call: Call) -> Response:
@@ -61,7 +64,8 @@ def _queue(kind: Kind[Any, Any, Any], call: Call, once: Idempotency) -> JobRecor
     is_large = _is_large(request) or any(
         source.memory_bytes > _LARGEST_PLANNED_BYTES for source in order.sources.values()
     )
-    parts = [] if is_large else plan(kind, order.task(kind, request.cohort, call.limits))
+    task = None if is_large else order.task(kind, request.cohort, call.limits)
+    parts = plan(kind, task) if task else []
     views = kind.views(order.options)
     facts = {
         "kind": kind.name,
@@ -74,10 +78,21 @@ def _queue(kind: Kind[Any, Any, Any], call: Call, once: Idempotency) -> JobRecor
         "label": keeping["label"] or _default_label(kind, request, order),
         "source_labels": codec.to_json(call.account.labels_of(order)).decode(),
     }
-    contents = Submission(order, parts).contents()
-    if request.dataset is None:
-        contents["cohort"] = archive.pack(request.cohort)
+    contents = _outputs_if_quick(kind, call, task, parts) if task else {}
+    if not contents:
+        contents = Submission(order, parts).contents()
+        contents |= {} if request.dataset else {"cohort": archive.pack(request.cohort)}
     return start(call.account.jobs.create(facts, contents, once))
+
+
+def _outputs_if_quick(
+    kind: Kind[Any, Any, Any], call: Call, task: Task[Any], parts: Sequence[Part]
+) -> dict[str, bytes]:
+    """For a caller who waits on a few rows, the queue would take longer than the work does."""
+    if call.wait_seconds and kind.immediate and len(task.cohort) <= _MOST_ROWS_RUN_HERE:
+        with suppress(AuxoError):  # it is queued, and fails as any job does
+            return outputs_of(kind, finish(kind, task, [kind.run(task, one.spec) for one in parts]))
+    return {}
 
 
 def _is_large(request: Request) -> bool:

@@ -2,6 +2,7 @@
 
 import io
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -211,3 +212,19 @@ def test_everything_saved_has_a_label(api, jobs):
     assert api.get("/v1/jobs", limit=1)["items"] == [job]
     assert jobs["predictions"]["label"] == "predictions, height, 1 row"
     assert api.get(f"/v1/datasets/{api.upload('bone.csv', label='Spine')}")["label"] == "Spine"
+
+
+@pytest.mark.parametrize("kind", ["z-scores", "assessments"])
+def test_a_small_job_that_is_waited_for_needs_no_worker_and_is_like_any_other(
+    api, either_service, kind
+):
+    headers = {"Prefer": "wait=30", "Idempotency-Key": f"small-{kind}"}
+    send = partial(api.call, f"POST /v1/jobs/{kind}", 202, json={"data": CHILD}, headers=headers)
+    job, queued = send().json(), api.run(kind, data=CHILD)
+    assert (job["status"], job["progress"]) == ("succeeded", 1)
+    assert either_service.fitters_of(queued["id"])
+    assert not either_service.fitters_of(job["id"])
+    assert send().json() == job == api.get(job["links"]["self"])
+    assert api.result(job["id"]) == api.result(queued["id"])
+    api.call(f"DELETE {job['links']['self']}", 204)
+    api.call(f"GET {job['links']['result']}", 404)

@@ -16,7 +16,9 @@ local function load(name)
 end
 
 local function save(name, record)
-  for field, value in pairs(record) do call('HSET', name, field, value) end
+  local flat = {}
+  for field, value in pairs(record) do flat[#flat + 1], flat[#flat + 2] = field, value end
+  call('HSET', name, unpack(flat))
 end
 
 local function due(name, time) return call('ZRANGEBYSCORE', name, '-inf', time, 'LIMIT', 0, 500) end

@@ -55,6 +55,7 @@ function ops.create_dataset(a)
   return load(name)
 end
 
+-- A job that comes with its result has succeeded already.
 function ops.create_job(a)
   local dataset = a.fields.dataset
   local answer = declined(a,
@@ -65,6 +66,11 @@ function ops.create_job(a)
   save(name, {status = 'queued', progress = 0, spent_ms = 0})
   call('SADD', key('unfinished', a.owner), a.id)
   if dataset then call('SADD', key('dataset', dataset, 'jobs'), a.id) end
+  if a.blobs.result then
+    save(name, {started_at = now})
+    conclude(load(name), 'succeeded')
+    return load(name)
+  end
   local first = a.fields.parts > 0 and 0 or PLANNING
   enqueue(a, first, a.fields.parts - 1, now)
   local job = load(name)
