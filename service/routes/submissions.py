@@ -20,6 +20,7 @@ from auxo.service.routes.listing import MAX_LABEL_CHARACTERS, RecordOptions, lif
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core import archive, codec
 from auxo.shared.core.errors import AuxoError, InputError, NotFoundError, UnavailableError
+from auxo.shared.core.wording import counted, in_a_list
 from auxo.shared.jobs.kind import Kind, Part, Task
 from auxo.shared.jobs.registry import all_kinds
 from auxo.shared.jobs.runner import Order, finish, plan, run_whole, take_order
@@ -143,9 +144,8 @@ def _default_label(kind: Kind[Any, Any, Any], request: Request, order: Order) ->
         rows, held = dataset.rows, msgspec.json.decode(dataset.summary)["measures"]
     else:
         rows, held = len(request.cohort), request.cohort.measures
-    *first, last = [Measure.named(name).wording for name in _measures_named(order) or held] or [""]
-    measures = f"{', '.join(first)} and {last}" if first else last
-    size = f"{rows:,} row{'s' * (rows != 1)}" if rows else ""
+    measures = in_a_list([Measure.named(name).wording for name in _measures_named(order) or held])
+    size = counted(rows, "row") if rows else ""
     what = ", ".join(filter(None, (kind.name, measures, size)))[:MAX_LABEL_CHARACTERS]
     return f"{dataset.label}: {what}"[-MAX_LABEL_CHARACTERS:] if dataset and dataset.label else what
 

@@ -8,7 +8,8 @@ import pyarrow as pa
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core.arrays import Ints
 from auxo.shared.core.notices import Reasons
-from auxo.shared.standards.findings import Finding, in_a_list
+from auxo.shared.core.wording import in_a_list
+from auxo.shared.standards.findings import Finding
 from auxo.shared.standards.set_aside import NO_VERDICT, REMEASURE, UNUSUAL
 from auxo.shared.standards.tracked_values import TrackedValues
 from auxo.shared.tracking import BMI, TRACKED

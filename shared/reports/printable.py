@@ -19,6 +19,7 @@ from auxo.shared.core.arrays import Floats, Ints
 from auxo.shared.core.errors import InputError
 from auxo.shared.core.notices import Notice
 from auxo.shared.core.options import invalid_option
+from auxo.shared.core.wording import in_a_list
 from auxo.shared.references.baseline import baseline_of, population_of
 from auxo.shared.references.builtin import PACKAGE_CREDIT, reference_title
 from auxo.shared.references.conventions import WEIGHT_FOR_HEIGHT
@@ -321,7 +322,7 @@ def _about_chart(
         key.append("Shading shows how far the outer and middle lines may be out (95% limits).")
     drawn = (age for age in _steps(chart) for one in panels if one.span[0] < age < one.span[1])
     if ages := list(map(style.age_words, drawn)):
-        listed = " and ".join(filter(None, [", ".join(ages[:-1][:_MAX_NOTES]), ages[-1]]))
+        listed = in_a_list([*ages[:-1][:_MAX_NOTES], ages[-1]])
         stands = measure in ("height", "bmi") and low < _INFANCY_YEARS < high
         cause = " or children begin to be measured standing" * stands
         key.append(f"The lines step at {listed}, where the source of the data changes{cause}.")

@@ -18,8 +18,8 @@ from auxo.shared.core.reasons import (
     SEX_NOT_COVERED,
 )
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import counted
 from auxo.shared.reports.drawing import style
-from auxo.shared.reports.drawing.style import counted as counted
 from auxo.shared.reports.views import Section, Selection
 
 TableView: TypeAlias = Callable[[Output[Any], Selection], pa.Table]

@@ -17,10 +17,11 @@ from auxo.shared.core.arrays import Bools, Floats
 from auxo.shared.core.notices import Notice
 from auxo.shared.core.reasons import AGE_NOT_COVERED
 from auxo.shared.core.results import Excluded
+from auxo.shared.core.wording import in_a_list
 from auxo.shared.numerics.convergence import Convergence
 from auxo.shared.standards import age_grid
 from auxo.shared.standards.calibration import cross_validate
-from auxo.shared.standards.findings import age, in_a_list
+from auxo.shared.standards.findings import age
 from auxo.shared.standards.growth_standard import SexStandard, StandardComponents
 from auxo.shared.standards.interpolation import GridDesign
 from auxo.shared.standards.options import PublishedLoadings, ScreeningOptions, StandardOptions

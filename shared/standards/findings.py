@@ -116,11 +116,6 @@ def amount(value: float, measure: Measure) -> str:
     return f"{value:.{2 if abs(value) < 10 else 1}f} {measure.unit}".strip()
 
 
-def in_a_list(words: list[str]) -> str:
-    """Such as "height, weight and BMI"."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
 def age(years: float) -> str:
     return "birth" if years < 0.002 else _duration(years)
 

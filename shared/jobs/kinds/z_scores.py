@@ -18,12 +18,12 @@ from auxo.shared.core.notices import Notice
 from auxo.shared.core.options import invalid_option
 from auxo.shared.core.reasons import MEASURE_NOT_COVERED
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import counted
 from auxo.shared.jobs.kind import Kind, Part, Task
 from auxo.shared.references.reference import Reference, Scores
 from auxo.shared.references.scoring import Scoring
 from auxo.shared.references.summary import band_sums, digest
 from auxo.shared.references.z_scores import ScoreTable, ZScoresOptions, ZScoresResult
-from auxo.shared.reports.rows import counted
 from auxo.shared.reports.views import Views
 from auxo.shared.reports.views.z_scores import VIEWS
 

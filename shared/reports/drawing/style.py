@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from auxo.shared.cohort.cohort import DAYS_PER_YEAR, Sex
 from auxo.shared.cohort.measures import Measure
+from auxo.shared.core.wording import counted
 from auxo.shared.references.gestation import TERM_WEEKS
 
 INK, MUTED, GRID, ALERT = "#1f2933", "#6b7785", "#e4e7eb", "#c2410c"
@@ -67,11 +68,6 @@ def corrected_age_words(age_years: float) -> str:
 def weeks_words(weeks: float) -> str:
     """Such as "26+3 weeks"."""
     return "{}+{} weeks".format(*divmod(round(7 * weeks), 7))
-
-
-def counted(count: int, thing: str, things: str | None = None) -> str:
-    """Such as "1 child" or "2,000 children"."""
-    return f"{count:,} {thing if count == 1 else things or thing + 's'}"
 
 
 def is_unnamed(name: str) -> bool:

@@ -22,19 +22,13 @@ from auxo.shared.cohort.measures import Measure
 from auxo.shared.core import codec
 from auxo.shared.core.reasons import DUPLICATE, MISSING_MEASURE
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import counted
 from auxo.shared.references.builtin import BUILTIN_NAMES, builtin, reference_title
 from auxo.shared.references.curves import NINE_CENTILES_Z
 from auxo.shared.references.reference import Centiles
 from auxo.shared.reports.drawing import style
 from auxo.shared.reports.drawing.centiles import Points, ages_around, draw_chart
-from auxo.shared.reports.rows import (
-    counted,
-    excluded_section,
-    nothing,
-    numbers,
-    selected,
-    where,
-)
+from auxo.shared.reports.rows import excluded_section, nothing, numbers, selected, where
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
 from auxo.shared.reports.views.encoded import EncodedTable
 from auxo.shared.reports.views.verdicts import (

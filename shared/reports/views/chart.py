@@ -11,7 +11,8 @@ from auxo.shared.charts.options import ChartOptions
 from auxo.shared.charts.results import Chart, ChartModel, ChartResult
 from auxo.shared.charts.summary import against
 from auxo.shared.cohort.measures import Measure
-from auxo.shared.reports.rows import columns, counted, excluded_section
+from auxo.shared.core.wording import counted
+from auxo.shared.reports.rows import columns, excluded_section
 from auxo.shared.reports.views import Section, Selection, Views
 from auxo.shared.reports.views import chart_tables as tables
 from auxo.shared.reports.views.chart_figures import (

@@ -15,6 +15,7 @@ from auxo.shared.charts.lmsz.z_curves import LmszCurves
 from auxo.shared.charts.results import Chart
 from auxo.shared.cohort.cohort import SEXES, Sex
 from auxo.shared.core.arrays import Floats
+from auxo.shared.core.wording import p_in_words
 from auxo.shared.references.reference import Centiles
 from auxo.shared.reports.drawing import marks, style
 from auxo.shared.reports.drawing.panels import Grid, Panel, first_of
@@ -237,4 +238,4 @@ def _draw_q(diagnostics: LmsDiagnostics, axes: "Axes") -> None:
 
 
 def _p(value: float) -> str:
-    return "\np < 0.001" if value < 0.001 else f"\np = {value:.2g}"
+    return f"\np = {p_in_words(value)}".replace("= <", "<")

@@ -11,9 +11,10 @@ from auxo.shared.cleaning.result import CleaningResult, count_table
 from auxo.shared.core.dictionaries import decoded
 from auxo.shared.core.reasons import DUPLICATE
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import counted
 from auxo.shared.reports.drawing import style
 from auxo.shared.reports.drawing.panels import Grid, Panel, first_of
-from auxo.shared.reports.rows import MAX_ROWS, counted, nothing, numbers, selected, stored, where
+from auxo.shared.reports.rows import MAX_ROWS, nothing, numbers, selected, stored, where
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
 from auxo.shared.reports.views.encoded import EncodedTable
 

@@ -12,18 +12,12 @@ from auxo.shared.cohort.cohort import SEXES, Sex
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import counted
 from auxo.shared.models.fitted import FittedModel, ModelResult
 from auxo.shared.models.visits import Visits
 from auxo.shared.reports.drawing import marks, style
 from auxo.shared.reports.drawing.panels import Grid, Panel
-from auxo.shared.reports.rows import (
-    counted,
-    excluded_beside,
-    excluded_section,
-    numbers,
-    stored,
-    where,
-)
+from auxo.shared.reports.rows import excluded_beside, excluded_section, numbers, stored, where
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
 
 if TYPE_CHECKING:

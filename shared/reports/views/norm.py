@@ -13,20 +13,14 @@ import pyarrow as pa
 
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import counted, p_in_words
 from auxo.shared.norms.curvature import BASIS
 from auxo.shared.norms.norm import Norm
 from auxo.shared.norms.result import NestedModelTest, NormBuild, NormCell, NormResult, stratum_label
 from auxo.shared.norms.shape import SinhArcsinh
 from auxo.shared.reports.drawing import marks, style
 from auxo.shared.reports.drawing.panels import Grid, Panel, first_of
-from auxo.shared.reports.rows import (
-    columns,
-    counted,
-    excluded_beside,
-    excluded_section,
-    nothing,
-    require,
-)
+from auxo.shared.reports.rows import columns, excluded_beside, excluded_section, nothing, require
 from auxo.shared.reports.views import Drawing, Section, Selection, Views
 
 if TYPE_CHECKING:
@@ -200,8 +194,7 @@ def _worded(table: pa.Table) -> pa.Table:
 
 
 def _small_p_in_words(tests: pa.Table) -> pa.Table:
-    p_values = tests["p_value"].to_pylist()
-    texts = [None if p is None else "under 0.001" if p < 0.001 else f"{p:.3f}" for p in p_values]
+    texts = list(map(p_in_words, tests["p_value"].to_pylist()))
     return tests.drop_columns("p_value").append_column("p_value", pa.array(texts, pa.string()))
 
 

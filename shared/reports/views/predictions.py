@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from auxo.shared.cohort.cohort import Sex
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import counted
 from auxo.shared.models.predictions import PredictionsResult
 from auxo.shared.reports.drawing import marks, style
 from auxo.shared.reports.drawing.panels import Grid, Panel, first_of
 from auxo.shared.reports.rows import (
-    counted,
     excluded_beside,
     excluded_section,
     nothing,

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core import codec
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import p_in_words
 from auxo.shared.references.curves import NINE_CENTILES_Z
 from auxo.shared.reports.drawing import marks, style
 from auxo.shared.reports.drawing.panels import Grid, Panel
@@ -28,7 +29,6 @@ from auxo.shared.reports.views.verdicts import (
     HEALTHY_WORDS,
     VERDICT_WORDS,
     overview,
-    p_in_words,
     ranked_sections,
 )
 from auxo.shared.standards.options import HEALTHY

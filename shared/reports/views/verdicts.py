@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auxo.shared.reports.rows import MAX_ROWS, counted
+from auxo.shared.core.wording import counted, p_in_words
+from auxo.shared.reports.rows import MAX_ROWS
 from auxo.shared.reports.views import Section
 
 VERDICT_WORDS = {
@@ -47,12 +48,6 @@ def ranked_sections(children: pa.Table, alpha: float, headers: Mapping[str, str]
         ("Growing as usual", "", children.slice(flagged, counts["usual"])),
     )
     return [_section(heading, text, some, headers) for heading, text, some in lists if len(some)]
-
-
-def p_in_words(p_value: float | None) -> str | None:
-    if p_value is None:
-        return None
-    return "< 0.001" if p_value < 0.001 else f"{p_value:.2g}"
 
 
 def _counts(children: pa.Table) -> dict[str | None, int]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from auxo.shared.cohort.measures import Measure
 from auxo.shared.core.arrays import Floats
 from auxo.shared.core.results import Output
+from auxo.shared.core.wording import counted
 from auxo.shared.references import fhir
 from auxo.shared.references.summary import (
     ALL_AGES,
@@ -29,7 +30,6 @@ from auxo.shared.reports.drawing.panels import Grid, Panel
 from auxo.shared.reports.rows import (
     MAX_ROWS,
     StoredTable,
-    counted,
     excluded_section,
     numbers,
     selected,
