@@ -38,6 +38,7 @@ _FEW_CODES = 7
 _EXTREME_Z = 5
 _NOTABLE_BIAS = 0.3
 _TAIL_Z, _TAIL_SHARE = 2, 0.0228
+_MOST_TIED = 0.3  # the share of rows with one value; rounding to a whole SD gives 0.38
 
 
 def check_norm(samples: NormSelection, options: NormOptions, limits: Limits) -> None:
@@ -80,7 +81,7 @@ def fit_norm(samples: NormSelection, options: NormOptions) -> NormResult:
             *_on_rows(samples),
             *convergence.notices,
             *_caveats(norm, fit, cells),
-            *_on_tails(z, own.children, options),
+            *_on_tails(z, own, options),
         ],
     )
 
@@ -90,13 +91,21 @@ def _distinct(samples: Sequence[NormSample]) -> dict[tuple[Terms, int], NormSamp
 
 
 def _shaped(fit: NormFit, plain: NormFit, options: NormOptions) -> tuple[NormCurves, Convergence]:
-    """The fit's curves, with the shape of its residuals if that is wanted."""
-    if not options.skewed:
+    """The fit's curves, with the shape of its residuals if that is wanted.
+
+    Where many rows share one value, the likelihood of a smooth shape has no maximum.
+    """
+    if not options.skewed or _is_tied(fit.sample):
         return fit.curves, fit.convergence
     build = (plain.residuals - fit.residuals) / plain.moments[1]
     shape, search = fit_shape(fit.sample, fit.held_out / fit.moments[1], build)
     searches = [fit.convergence, search] if shape else [fit.convergence]
     return replace(fit.curves, shape=shape), Convergence.of_all(searches)
+
+
+def _is_tied(sample: NormSample) -> bool:
+    values = sample.outcome[:: 1 + len(sample) // BLOCK_ROWS]
+    return bool(np.unique_counts(values).counts.max() > _MOST_TIED * len(values))
 
 
 def _own_scores(curves: NormCurves, fit: NormFit, plain: NormFit) -> Floats:
@@ -251,15 +260,16 @@ def _on_fit(norm: Norm, fit: NormFit, cells: Sequence[NormCell]) -> Iterator[Not
         )
 
 
-def _on_tails(z: Floats, children: int, options: NormOptions) -> Iterator[Notice]:
+def _on_tails(z: Floats, sample: NormSample, options: NormOptions) -> Iterator[Notice]:
     """From the cohort's own scores."""
     if extreme := int((np.abs(z) > _EXTREME_Z).sum()):
         message = f"Rows with a z-score beyond ±{_EXTREME_Z} were kept: {extreme:,}."
         yield Notice("extreme_rows", f"{message} Score the cohort against this norm to find them.")
     reach = _TAIL_Z * z.std()  # a cohort's own scores are a little too close to zero
     low, high = np.mean(z < -reach), np.mean(z > reach)
-    chance = np.sqrt(_TAIL_SHARE / children)
-    if max(abs(low - _TAIL_SHARE), abs(high - _TAIL_SHARE)) > max(_TAIL_SHARE / 2, 3 * chance):
+    chance = np.sqrt(_TAIL_SHARE / sample.children)
+    miss = max(abs(low - _TAIL_SHARE), abs(high - _TAIL_SHARE))
+    if miss > max(_TAIL_SHARE / 2, 3 * chance) or _is_tied(sample):
         message = f"{low:.1%} of the cohort lie 2 SDs low and {high:.1%} 2 SDs high, where 2.3% are"
         if options.skewed:
             advice = "No smooth distribution fits: do many rows share a value, or two groups mix?"

@@ -15,7 +15,7 @@ from auxo.shared.reports.page import render_report
 from auxo.shared.reports.views import Selection
 from auxo.shared.reports.views.norm import VIEWS
 from tests.norms.running import codes, fit, score
-from tests.norms.simulate import tails
+from tests.norms.simulate import simulate_scans, tails
 
 OUTCOMES = {
     "skewed": lambda s: np.exp(0.35 * s.true_z),
@@ -67,6 +67,15 @@ def test_a_normal_outcome_keeps_the_papers_scores(scans, norm):
 def test_only_what_the_norm_cannot_follow_is_pointed_out(scans):
     assert "not_normal" in codes(fit(with_outcome(scans, "skewed"), skewed=False))
     assert "irregular_outcome" in codes(fit(scans.assign(spine_bmd=scans.true_z.clip(0))))
+
+
+@pytest.mark.parametrize("cut", [0, 0.85])
+def test_a_small_cohort_with_many_equal_values_gets_no_shape_and_a_notice(cut):
+    scans = simulate_scans(60, seed=1)
+    scans["spine_bmd"] = (scans.true_z > cut) * (scans.spine_bmd if cut else 1.0)
+    shaped, plain = (fit(scans, covariates=[], strata=["sex"], skewed=on) for on in (True, False))
+    assert "irregular_outcome" in codes(shaped)
+    assert score(shaped, scans).z.equals(score(plain, scans).z)
 
 
 def test_a_cells_sd_is_the_one_that_scores_use(scans):
