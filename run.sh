@@ -2,13 +2,14 @@
 # Sets up what is missing, inside this folder where it can, and then runs one of:
 #   serve [OPTIONS]   the service
 #   test [OPTIONS]    the tests
-#   programs          nothing more: it installs the servers and browsers that the tests use
+#   install           nothing more: all that the tests and the linters need is then there
 #   lint              ruff, mypy and import-linter
 #   lowest [OPTIONS]  the tests, on the lowest versions that pyproject.toml allows
 #   bench [NAME ...]  the benchmarks, beside the peers
 set -euo pipefail
 cd "$(dirname "$0")"
 export PATH="$PWD/.venv/bin:$PATH:$PWD/.tools/services/bin"
+unset PYTHONDONTWRITEBYTECODE  # each module is compiled once, when it is first imported
 
 has() { command -v "$1" >/dev/null; }
 
@@ -47,21 +48,23 @@ need_test_programs() {
   wait
 }
 
-# set_up REQUIREMENT
-set_up() {
+need_environment() {
   if [ ! -x .venv/bin/pip ]; then
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Auxo needs Python 3.11 or later.")'
     python3 -c 'import ensurepip' 2>/dev/null || system_install python3-venv python3-pip
     python3 -m venv --clear .venv
   fi
+}
+
+# set_up REQUIREMENT
+set_up() {
+  need_environment
   local stamp; stamp=.venv/installed-$(echo "$1" | cat - pyproject.toml constraints.txt | cksum | tr -d ' ')
   if [ ! -e "$stamp" ]; then
     echo "Installing Auxo's Python packages into .venv" >&2
-    .venv/bin/pip install --quiet --constraint constraints.txt --editable "$1" >&2
+    .venv/bin/pip install --quiet --no-compile --constraint constraints.txt --editable "$1" >&2
     touch "$stamp"
   fi
-  # pip compiles what it copies, but not an editable source, and Python may be told not to.
-  .venv/bin/python -m compileall -q service shared worker
 }
 
 case "${1:-}" in
@@ -74,8 +77,11 @@ case "${1:-}" in
     need_test_programs
     # More processes than two cores, since the service's tests mostly wait.
     exec pytest -n 4 --dist loadfile --no-loadscope-reorder "${@:2}" ;;
-  programs)
-    need_test_programs ;;
+  install)
+    need_environment
+    need_test_programs &
+    set_up '.[dev]'
+    wait $! ;;
   lint)
     set_up '.[dev]'
     ruff check . && ruff format --check . && mypy && lint-imports ;;

@@ -28,7 +28,7 @@ jobs = {{ values = {jobs} }}
 """
 
 
-def fuzz(folder, examples, seed, phases="examples,coverage,fuzzing"):
+def fuzz(folder, examples, seed, phases):
     with Auxo(folder, workers=1, AUXO_MAX_JOB_SECONDS=2) as service:
         api = Api(service)
         datasets = [api.upload(f"{name}.csv") for name in ("cohort", "healthy", "bone")]

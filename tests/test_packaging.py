@@ -7,9 +7,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import distribution, requires
 
 import pytest
 import requests
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.api import EXAMPLES, Api
 from tests.conftest import need
@@ -31,14 +34,37 @@ def context(tmp_path_factory):
     return folder
 
 
+def declared_libraries(name="auxo", extras=()):
+    """The installed distributions that Auxo requires, directly or not."""
+    for needed in map(Requirement, requires(name) or ()):
+        if not needed.marker or any(
+            needed.marker.evaluate({"extra": one}) for one in ("", *extras)
+        ):
+            yield needed.name
+            yield from declared_libraries(needed.name, needed.extras)
+
+
+def lend_libraries(environment):
+    """Links to those at their pinned versions spare pip a minute of unpacking them again."""
+    pins = map(Requirement, re.findall(r"^\w.*", (ROOT / "constraints.txt").read_text(), re.M))
+    declared = set(map(canonicalize_name, declared_libraries()))
+    [folder] = environment.glob("lib/*/site-packages")
+    for pin in (pin for pin in pins if canonicalize_name(pin.name) in declared):
+        library = distribution(pin.name)
+        for top in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+            if library.version in pin.specifier and not (folder / top).exists():
+                (folder / top).symlink_to(library.locate_file(top))
+
+
 def test_the_images_commands_work_in_a_clean_environment(context, tmp_path):
-    """The Dockerfile's own `pip install`, from a git URL, with nothing else installed."""
+    """The Dockerfile's own `pip install`, from a git URL, with only the declared libraries."""
     who = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Test"]):
         sh("git", *who, *step, cwd=context)
     install = re.search(r"RUN pip (.*?) /src &&", (ROOT / "docker/Dockerfile").read_text())[1]
     options = install.replace("/src", str(context)).replace("--no-cache-dir", "--no-compile")
     sh(sys.executable, "-m", "venv", tmp_path / "env")
+    lend_libraries(tmp_path / "env")
     sh(tmp_path / "env/bin/pip", *options.split(), f"git+file://{context}")
     auxo = tmp_path / "env/bin/auxo"
     env = {"PYTHONDONTWRITEBYTECODE": ""}

@@ -2,7 +2,6 @@
 
 import time
 from functools import cache
-from importlib import import_module
 from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
@@ -26,7 +25,6 @@ _stop_asked_at = RawValue("d", 0)  # shared with the pool's processes
 def run_worker(processes: int) -> int:
     """Until SIGTERM or Ctrl-C; gives the exit status."""
     check_setup(Store.current())
-    import_module("scipy.stats")  # slow to load, and every norm needs it
     preload()
     get_logger().propagate = True  # or the pool's errors would not be JSON
     app = celery_app()

@@ -39,5 +39,6 @@ def test_the_examples_fit_their_schemas():
 
 
 def test_generated_requests_get_only_described_answers(tmp_path):
-    run = fuzz(tmp_path, examples=4, seed=1)
+    """The `operations` benchmark adds the long phases, which try every bound and sequence."""
+    run = fuzz(tmp_path, examples=4, seed=1, phases="examples,fuzzing")
     assert run.returncode == 0, run.stdout[-6000:]
