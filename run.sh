@@ -18,7 +18,7 @@ system_install() {
   local sudo=; [ "$(id -u)" = 0 ] || sudo=sudo
   if has apt-get; then
     $sudo apt-get update -qq
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $1
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $1
   elif has dnf; then $sudo dnf install -y $2
   elif has zypper; then $sudo zypper install -y $2
   elif has pacman; then $sudo pacman -S --noconfirm $2
